@@ -1,0 +1,1 @@
+"""Noise-robust isolated-word recognition."""

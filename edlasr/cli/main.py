@@ -1,0 +1,55 @@
+"""The `edlasr` command. Only the chosen subcommand is imported, so start-up pays for nothing else."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from edlasr.errors import UserError
+
+COMMANDS = {
+    "prepare": "turn a corpus into train, dev and test data directories",
+    "validate": "list every problem in a data directory",
+    "features": "export MFCCs as a Kaldi archive",
+    "train": "train word models",
+    "adapt": "learn an environment from labelled noisy speech (EDL)",
+    "decode": "write the best word for each utterance of a data directory",
+    "score": "compare hypotheses with references",
+    "recognize": "find the words in audio files or live input",
+    "denoise": "remove noise from audio files",
+    "recipe": "run a whole experiment",
+}
+BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def build_parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="edlasr", description="Noise-robust isolated-word recognition.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:
+            module = import_module(f"edlasr.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Set before numpy loads: --jobs is then the only parallelism, and results do not depend on it.
+    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
+    words = list(sys.argv[1:] if argv is None else argv)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("edlasr").setLevel(logging.INFO)
+    try:
+        args = build_parser(words[0] if words else None).parse_args(words)
+        return args.run(args) or 0
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UserError, OSError) as error:
+        print(f"edlasr: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

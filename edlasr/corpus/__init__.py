@@ -1,0 +1,1 @@
+"""Recordings and their labels: reading, importing, splitting, corrupting and synthesising them."""

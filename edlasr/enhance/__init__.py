@@ -1,0 +1,1 @@
+"""Waveform to waveform: the MPE denoiser and the methods it is compared with."""

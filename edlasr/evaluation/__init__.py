@@ -1,0 +1,1 @@
+"""Word error rates, significance, speech quality and the report."""

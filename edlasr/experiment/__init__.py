@@ -1,0 +1,1 @@
+"""The recipes: their settings, stages and staleness."""

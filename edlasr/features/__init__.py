@@ -1,0 +1,1 @@
+"""Waveform to log-mel energies to 39 MFCCs."""

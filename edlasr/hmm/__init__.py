@@ -1,0 +1,1 @@
+"""Word models: their training, scoring and search."""

@@ -1,0 +1,1 @@
+"""The recogniser that joins the front end, the word models and their adaptation."""
