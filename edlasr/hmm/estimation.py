@@ -1,0 +1,62 @@
+"""From statistics to parameters: the maximisation step, and growing or merging mixtures."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edlasr.arrays import Array
+from edlasr.hmm.models import WordModels, offsets, single
+
+PRIOR_FRAMES = 20.0  # how many frames' worth of the typical variance each Gaussian starts with
+LEAST_VARIANCE = 1e-5
+STAY_RANGE = (0.1, 0.95)
+SPLIT_DEVIATIONS = 0.2
+
+
+def moments(statistics: Array) -> tuple[Array, Array, Array]:
+    """Σγx², Σγx and Σγ."""
+    dimensions = len(statistics) // 2
+    return statistics[:dimensions], statistics[dimensions:-1], statistics[-1]
+
+
+def estimate_gaussians(statistics: Array, old_means: Array, typical: Array | None = None) -> tuple[Array, Array]:
+    """Means, and variances about those new means, drawn towards the `typical` (features, 1) variance.
+
+    A Gaussian that saw no frames keeps its mean and takes the typical variance, so nothing is ever NaN.
+    """
+    squares, sums, counts = moments(statistics)
+    means = (sums + 1e-3 * old_means) / (counts + 1e-3)
+    scatter = np.maximum(squares - 2 * means * sums + counts * means**2, 0)
+    if typical is None:
+        typical = np.maximum(scatter.sum(axis=1, keepdims=True) / counts.sum(), LEAST_VARIANCE)
+    return means, (scatter + PRIOR_FRAMES * typical) / (counts + PRIOR_FRAMES)
+
+
+def estimate_chains(models: WordModels, counts: Array, takes: Array) -> WordModels:
+    """Mixture weights and self-loops, from frames per Gaussian and takes per word. A take leaves each state once."""
+    starts = models.first_gaussian[:-1]
+    weights = (counts + 1) / np.add.reduceat(counts + 1, starts)[models.state_of_gaussian]
+    visits = np.concatenate([[0], np.repeat(takes, np.diff(models.first_state))])
+    stay = np.clip(1 - visits / np.maximum(np.add.reduceat(counts, starts), 1e-3), *STAY_RANGE)
+    return replace(models, log_weights=single(np.log(weights)), stay=single(stay))
+
+
+def estimate(models: WordModels, statistics: Array, takes: Array) -> WordModels:
+    fitted = models.with_gaussians(*estimate_gaussians(statistics, models.means))
+    return estimate_chains(fitted, statistics[-1], takes)
+
+
+def split(models: WordModels, sizes: Array, rng: np.random.Generator) -> WordModels:
+    """Grow each state towards `sizes[state]` Gaussians, at most doubling it, by splitting its heaviest ones."""
+    state = models.state_of_gaussian
+    rank = np.empty(len(state), int)
+    rank[np.lexsort((-models.log_weights, state))] = np.arange(len(state)) - models.first_gaussian[state]
+    copies = 1 + (rank < (sizes - np.diff(models.first_gaussian))[state])
+    source = np.repeat(np.arange(len(state)), copies)
+    side = (copies[source] - 1) * np.where(np.diff(source, prepend=-1), 1, -1)
+    steps = SPLIT_DEVIATIONS * np.sqrt(models.variances) * rng.choice([-1, 1], models.means.shape)
+    return replace(
+        models.with_gaussians(models.means[:, source] + side * steps[:, source], models.variances[:, source]),
+        log_weights=single((models.log_weights - np.log(copies))[source]),
+        first_gaussian=offsets(np.bincount(state[source])),
+    )

@@ -1,0 +1,75 @@
+"""The word models of a vocabulary, packed into flat arrays so that all words are scored at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from edlasr.arrays import Array
+
+SILENCE = 0
+
+
+@dataclass(frozen=True, eq=False)
+class WordModels:
+    """A left-to-right chain of states for each word, between optional silences. State 0 is the shared silence.
+
+    Word w owns states `first_state[w]:first_state[w + 1]`, and state s owns Gaussians
+    `first_gaussian[s]:first_gaussian[s + 1]`. `means` and `variances` are float32 (features, gaussians):
+    Gaussians run along rows, which is the direction the kernels vectorise.
+    `stay` is each state's self-loop probability; the rest goes to the next state.
+    """
+
+    means: Array
+    variances: Array
+    log_weights: Array
+    stay: Array
+    first_gaussian: Array
+    first_state: Array
+
+    @property
+    def word_count(self) -> int:
+        return len(self.first_state) - 1
+
+    @cached_property
+    def state_of_gaussian(self) -> Array:
+        return np.repeat(np.arange(len(self.stay)), np.diff(self.first_gaussian))
+
+    def states_of(self, words: Sequence[int] | Array) -> Array:
+        """The silence, then each word's states."""
+        first = self.first_state
+        return np.concatenate([[SILENCE], *(np.arange(first[w], first[w + 1]) for w in words)])
+
+    def gaussians_of(self, words: Sequence[int] | Array) -> Array:
+        """Where the Gaussians of `subset(words)` stand in these models."""
+        first = self.first_gaussian[self.first_state]
+        return np.concatenate([np.arange(first[0]), *(np.arange(first[w], first[w + 1]) for w in words)])
+
+    def subset(self, words: Sequence[int] | Array) -> "WordModels":
+        """The silence and these words, numbered from 0 in the order given."""
+        states, gaussians = self.states_of(words), self.gaussians_of(words)
+        sizes = self.first_gaussian[states + 1] - self.first_gaussian[states]
+        return WordModels(
+            self.means.take(gaussians, axis=1),
+            self.variances.take(gaussians, axis=1),
+            self.log_weights[gaussians],
+            self.stay[states],
+            offsets(sizes),
+            1 + offsets(self.first_state[1:][words] - self.first_state[words]),
+        )
+
+    def with_gaussians(self, means: Array, variances: Array) -> "WordModels":
+        return replace(self, means=single(means), variances=single(variances))
+
+
+def offsets(sizes: Sequence[int] | Array) -> Array:
+    """[0, a, a + b, ...]"""
+    result = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=result[1:])
+    return result
+
+
+def single(array: Array) -> Array:
+    """Contiguous float32: the one array type that the kernels are compiled for."""
+    return np.ascontiguousarray(array, np.float32)
