@@ -1,9 +1,124 @@
 """Audio in and out."""
 
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import soundfile
 import soxr
+from numpy.typing import ArrayLike
 
 from edlasr.arrays import Array
+from edlasr.errors import UserError
+from edlasr.files import PathLike
+
+AUDIO_SUFFIXES = frozenset(
+    {".aif", ".aifc", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist", ".oga", ".ogg", ".opus", ".rf64", ".snd"}
+    | {".sph", ".voc", ".w64", ".wav", ".wave"}
+)
+UNDECODABLE_SUFFIXES = frozenset({".3gp", ".aac", ".amr", ".m4a", ".mp4", ".webm", ".wma"})  # what phones record
+
+
+@contextmanager
+def open_audio(path: PathLike, content: bytes | None = None) -> Iterator[soundfile.SoundFile]:
+    """Open a file for reading, or its `content` if that is at hand. Failures to open or to decode are UserErrors."""
+    try:
+        with soundfile.SoundFile(os.fsencode(path) if content is None else io.BytesIO(content)) as sound:
+            yield sound
+    except soundfile.LibsndfileError as error:
+        cause = _file_problem(Path(path)) if content is None else None
+        raise UserError(f"{path}: {cause or f'damaged, or not audio ({error.error_string})'}") from error
+    except TypeError as error:
+        if Path(path).suffix.lower() != ".raw":
+            raise
+        raise UserError(f"{path}: raw samples have no header to give their rate; convert the file to WAV") from error
+
+
+def _file_problem(path: Path) -> str | None:
+    """libsndfile reports each of these as a system error or an unknown format."""
+    try:
+        with path.open("rb") as file:
+            if not file.read(1):
+                return "the file is empty"
+    except OSError as error:
+        return error.strerror
+    if path.suffix.lower() in UNDECODABLE_SUFFIXES:
+        return f"{path.suffix} audio cannot be decoded; convert it to WAV or FLAC, for example with ffmpeg"
+    return None
+
+
+def read_audio(path: PathLike) -> tuple[Array, int]:
+    """Mono float32 samples and their rate."""
+    with open_audio(path) as sound:
+        return to_mono(read_frames(sound, path)), sound.samplerate
+
+
+def read_frames(sound: soundfile.SoundFile, path: PathLike, frames: int = -1) -> Array:
+    """The next `frames` of an open file, or the rest, as float32 (samples,) or (samples, channels)."""
+    frames = sound.frames if frames < 0 else frames
+    samples = sound.read(frames, "int16" if sound.subtype == "PCM_16" else "float32")  # numpy converts faster
+    if not len(samples):
+        raise UserError(f"{path}: the file holds no samples")
+    try:
+        return to_float(samples)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+
+
+def to_float(samples: ArrayLike) -> Array:
+    """Samples as float32 with full scale at 1. Integers are scaled by their type; unsigned ones are centred."""
+    array = np.asarray(samples)
+    if array.dtype.kind in "iu":
+        half = np.float32(2.0 ** (8 * array.itemsize - 1))
+        scaled = array.astype(np.float32)
+        scaled /= half
+        return scaled if array.dtype.kind == "i" else scaled - np.float32(1)
+    if array.dtype.kind != "f":
+        raise UserError(f"samples must be integers or floats, not {array.dtype}")
+    array = array.astype(np.float32, copy=False)
+    if not np.isfinite(array).all():
+        raise UserError("some samples are NaN or infinite")
+    return array
+
+
+def to_mono(samples: Array) -> Array:
+    """The mean of the channels of (samples, channels)."""
+    if samples.ndim == 1:
+        return samples
+    if samples.ndim != 2 or not samples.shape[1]:
+        raise UserError(f"samples must have the shape (samples,) or (samples, channels), not {samples.shape}")
+    return samples @ np.full(samples.shape[1], 1 / samples.shape[1], np.float32)
 
 
 def resample(samples: Array, rate: int, new_rate: int) -> Array:
     return samples if rate == new_rate else soxr.resample(samples, rate, new_rate)
+
+
+def wav_bytes(samples: Array, rate: int) -> bytes:
+    """A 16-bit WAV file, the one format that Kaldi reads. Samples that would clip are all turned down."""
+    file = io.BytesIO()
+    scale = 32767 / max(1.0, float(np.abs(samples).max()))
+    soundfile.write(file, np.rint(samples * scale).astype(np.int16), rate, format="WAV")
+    return file.getvalue()
+
+
+def audio_files(folder: PathLike) -> list[Path]:
+    """Every recording under a folder, sorted, without hidden files and folders.
+
+    Formats that cannot be decoded are listed too, so that they are reported instead of passed over.
+    """
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+        here = Path(parent).resolve()
+        folders[:] = [
+            name for name in folders if not name.startswith(".") and not here.is_relative_to((here / name).resolve())
+        ]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(path for path in found if path.suffix.lower() in AUDIO_SUFFIXES | UNDECODABLE_SUFFIXES)
+
+
+def _refuse(error: OSError) -> None:
+    raise UserError(f"{error.filename}: {error.strerror}") from error

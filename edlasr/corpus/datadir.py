@@ -1,0 +1,118 @@
+"""Kaldi data directories: wav.scp, text, utt2spk, spk2utt and segments."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from edlasr.corpus.tables import SPELLINGS, read_spellings, refuse, survey_table, to_token, write_table
+from edlasr.corpus.utterance import LONGEST_CLIP_SECONDS, Segment, Utterance
+from edlasr.errors import UserError
+from edlasr.files import PathLike
+
+__all__ = ["LONGEST_CLIP_SECONDS", "Utterance", "read_spellings", "to_token", "write_table"]
+
+TABLES = ("wav.scp", "text", "utt2spk", "spk2utt", "segments", SPELLINGS)
+
+
+def read_datadir(folder: PathLike, labelled: bool, allow_pipes: bool = False) -> list[Utterance]:
+    """The utterances, sorted by id. `text` is opened only if `labelled`."""
+    utterances, problems = survey_datadir(folder, labelled, allow_pipes)
+    refuse(problems)
+    return utterances
+
+
+def survey_datadir(folder: PathLike, labelled: bool, allow_pipes: bool) -> tuple[list[Utterance], list[str]]:
+    """The utterances whose audio may be opened, and every problem in the tables."""
+    scp, text, utt2spk, segments = (Path(folder, name) for name in ("wav.scp", "text", "utt2spk", "segments"))
+    if not scp.is_file():
+        hint = "it has no wav.scp; `edlasr prepare` makes data directories" if Path(folder).exists() else "not found"
+        if Path(folder, "train", "wav.scp").is_file():
+            hint = f"did you mean {Path(folder, 'train')}, or a folder beside it?"
+        raise UserError(f"{folder}: not a data directory: {hint}")
+    problems: list[str] = []
+    sources = survey_table(scp, problems)
+    usable = _usable_sources(scp, sources, allow_pipes, problems)
+    index, ids = scp, sources
+    cuts: Mapping[str, tuple[str, Segment | None]] = {key: (key, None) for key in sources}
+    if segments.exists():
+        index, ids = segments, survey_table(segments, problems)
+        cuts = _parse_segments(segments, ids, sources, problems)
+    if not ids:
+        problems.append(f"{index}: lists no utterances")
+    words = _column(text, "word", index, ids, problems) if labelled else {}
+    speakers = _column(utt2spk, "speaker", index, ids, problems) if utt2spk.exists() else {}
+    utterances = [
+        Utterance(key, usable[name].removesuffix("|"), words.get(key), speakers.get(key), cut, usable[name][-1] == "|")
+        for key, (name, cut) in sorted(cuts.items())
+        if name in usable
+    ]
+    return utterances, problems
+
+
+def _usable_sources(scp: Path, sources: Mapping[str, str], allow_pipes: bool, problems: list[str]) -> dict[str, str]:
+    problems += [f"{scp}: {key} has no audio file" for key, source in sources.items() if not source]
+    usable = {key: source for key, source in sources.items() if source}
+    commands = [key for key, source in usable.items() if source.endswith("|")]
+    if allow_pipes or not commands:
+        return usable
+    others = f" (and {len(commands) - 1} more)" if len(commands) > 1 else ""
+    problems.append(f"{scp}: {commands[0]} is a shell command{others}; if you trust the file, pass --allow-pipes")
+    return {key: source for key, source in usable.items() if not source.endswith("|")}
+
+
+def _parse_segments(
+    path: Path, lines: Mapping[str, str], recordings: Collection[str], problems: list[str]
+) -> dict[str, tuple[str, Segment]]:
+    cuts = {}
+    for key, line in lines.items():
+        try:
+            recording, first, last, *rest = line.split()
+            start, end = float(first), float(last)
+            (channel,) = [int(field) for field in rest] or [None]
+        except ValueError:
+            problems.append(f"{path}: {key} needs a recording, a start and an end in seconds, not {line!r}")
+            continue
+        if not (0 <= start < end < math.inf or (start >= 0 and end == -1)) or (channel or 0) < 0:
+            problems.append(f"{path}: {key} is not a span of a recording: {line!r}")
+        elif recording not in recordings:
+            problems.append(f"{path}: {key} is part of the recording {recording}, which wav.scp lacks")
+        else:
+            cuts[key] = recording, Segment(start, None if end == -1 else end, channel)
+    return cuts
+
+
+def _column(path: Path, what: str, index: Path, ids: Collection[str], problems: list[str]) -> dict[str, str]:
+    """A table with one token for each of the `ids`."""
+    try:
+        table = survey_table(path, problems)
+    except UserError as error:
+        problems.append(str(error))
+        return {}
+    problems += [f"{path}: {key} is missing, but is in {index.name}" for key in ids if key not in table]
+    for key, value in table.items():
+        if key not in ids:
+            problems.append(f"{path}: {key} is not in {index.name}")
+        elif not value:
+            problems.append(f"{path}: {key} has no {what}")
+        elif len(value.split()) > 1:
+            problems.append(f"{path}: {key} has more than one {what}; if {value!r} is one, write {to_token(value)}")
+    return table
+
+
+def write_datadir(folder: PathLike, utterances: Sequence[Utterance], spellings: Mapping[str, str]) -> None:
+    """Write the tables of utterances that are whole files, and have a word and a speaker."""
+    by_speaker: dict[str, list[str]] = {}
+    for utterance in utterances:
+        by_speaker.setdefault(str(utterance.speaker), []).append(utterance.id)
+    write_table(Path(folder, "text"), {utterance.id: str(utterance.word) for utterance in utterances})
+    write_table(Path(folder, "utt2spk"), {utterance.id: str(utterance.speaker) for utterance in utterances})
+    write_table(Path(folder, "spk2utt"), {speaker: " ".join(sorted(ids)) for speaker, ids in by_speaker.items()})
+    if respelt := {token: word for token, word in spellings.items() if token != word}:
+        write_table(Path(folder, SPELLINGS), respelt)
+    write_table(Path(folder, "wav.scp"), {utterance.id: utterance.source for utterance in utterances})
+
+
+def input_files(folder: PathLike, utterances: Sequence[Utterance]) -> Iterator[PathLike]:
+    """Every file that the directory is made of: its tables, then its audio."""
+    yield from (Path(folder, name) for name in TABLES)
+    yield from dict.fromkeys(utterance.source for utterance in utterances if not utterance.piped)

@@ -1,0 +1,56 @@
+"""Kaldi's text tables: on each line an id, white space, and a value. Nothing here needs numpy."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from edlasr.errors import UserError
+from edlasr.files import PathLike, read_text, write_text
+
+PROBLEMS_SHOWN = 10
+SPELLINGS = "spellings"
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """Raise one error for all the problems, if there are any."""
+    if problems:
+        more = [f"and {len(problems) - PROBLEMS_SHOWN} more"] if len(problems) > PROBLEMS_SHOWN else []
+        raise UserError("\n  ".join([*problems[:PROBLEMS_SHOWN], *more]))
+
+
+def survey_table(path: PathLike, problems: list[str]) -> dict[str, str]:
+    """The values by id, in any order of lines. Repeated ids are added to `problems`."""
+    table: dict[str, str] = {}
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        fields = line.split(None, 1)
+        if not fields:
+            continue
+        if fields[0] in table:
+            problems.append(f"{path}, line {number}: the id {fields[0]} is there twice")
+        table[fields[0]] = fields[1].strip() if len(fields) > 1 else ""
+    return table
+
+
+def read_table(path: PathLike) -> dict[str, str]:
+    problems: list[str] = []
+    table = survey_table(path, problems)
+    refuse(problems)
+    return table
+
+
+def write_table(path: PathLike, rows: Mapping[str, str] | Iterable[tuple[str, str]]) -> None:
+    """Rows are sorted by id as `LC_ALL=C sort` would, which is the order that Kaldi demands."""
+    lines = [f"{key} {value}".rstrip(" ") for key, value in sorted(dict(rows).items())]
+    refuse([f"{path}: a line break cannot be written: {line!r}" for line in lines if "\n" in line or "\r" in line])
+    write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+def to_token(word: str) -> str:
+    """A word as Kaldi's tables hold it: `zoom in` is `zoom_in`. Accents are composed, as macOS splits them."""
+    return "_".join(unicodedata.normalize("NFC", word).split())
+
+
+def read_spellings(folder: PathLike) -> dict[str, str]:
+    """The words as the user wrote them, by token. Tokens that are not listed are their own spelling."""
+    path = Path(folder, SPELLINGS)
+    return read_table(path) if path.exists() else {}
