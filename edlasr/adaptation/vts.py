@@ -10,10 +10,10 @@ from edlasr.features.cepstra import CEPSTRA, DCT
 from edlasr.hmm.models import WordModels
 
 _TO_BANDS = np.ascontiguousarray(DCT.T)
-# The Jacobian G = C diag(s) Cᵀ is symmetric, so only its upper triangle is stored: entry (i, j) is row _PAIR[i, j].
+# The Jacobian G = C diag(s) Cᵀ is symmetric, so only its upper triangle is stored: entry (i, j) is row PAIR[i, j].
 _ROWS, _COLUMNS = np.triu_indices(CEPSTRA)
-_PAIR = np.zeros((CEPSTRA, CEPSTRA), np.uint64)
-_PAIR[_ROWS, _COLUMNS] = _PAIR[_COLUMNS, _ROWS] = np.arange(len(_ROWS))
+PAIR = np.zeros((CEPSTRA, CEPSTRA), np.uint64)
+PAIR[_ROWS, _COLUMNS] = PAIR[_COLUMNS, _ROWS] = np.arange(len(_ROWS))
 _JACOBIAN = DCT[_ROWS] * DCT[_COLUMNS]
 
 
@@ -31,6 +31,15 @@ class Distortion:
 
 
 @dataclass(frozen=True, eq=False)
+class Gradient:
+    """Of a score, with respect to the clean Gaussians, each (39, gaussians), and to the distortion."""
+
+    means: Array
+    variances: Array
+    distortion: Distortion
+
+
+@dataclass(frozen=True, eq=False)
 class Compensated:
     """Noisy models, with the clean ones that they came from and the slope of the map between them."""
 
@@ -38,12 +47,24 @@ class Compensated:
     clean: WordModels
     distortion: Distortion
     gap: Array  # (bands, gaussians): log speech over noise
+    lift: Array  # (bands, gaussians): log of the sum over noise
     share: Array  # (bands, gaussians): how much of each noisy band is speech
     jacobian: Array  # (91, gaussians)
 
-    def slopes(self, statistics: Array) -> tuple[Array, Array]:
-        """The gradient of the log-likelihood with respect to the noisy means and variances, each (39, gaussians)."""
-        return _slopes(statistics, self.noisy.means, self.noisy.variances)
+    def gradient(self, statistics: Array) -> Gradient:
+        """The exact gradient of the score whose `Search.statistics` these are."""
+        clean, phase = self.clean, np.float32(self.distortion.phase)
+        by_mean, by_variance = slopes(statistics, self.noisy.means, self.noisy.variances)
+        means, variances, noise_variance, by_jacobian = _pull_back(
+            self.jacobian, by_mean, by_variance, clean.means, clean.variances, self.distortion.noise_variance
+        )
+        by_lift = _TO_BANDS @ by_mean[:CEPSTRA]
+        by_odds = (_JACOBIAN.T @ by_jacobian) * self.share * (1 - self.share)
+        means[:CEPSTRA] = DCT @ (by_lift * self.share + phase * by_odds)
+        channel = means[:CEPSTRA].sum(axis=1)
+        by_phase = np.vdot(by_odds, self.gap) + np.vdot(by_lift, self.share * self.gap - self.lift) / phase
+        noise = by_mean[:CEPSTRA].sum(axis=1) - channel
+        return Gradient(means, variances, Distortion(noise, noise_variance, channel, float(by_phase)))
 
 
 def compensate(models: WordModels, distortion: Distortion) -> Compensated:
@@ -53,7 +74,7 @@ def compensate(models: WordModels, distortion: Distortion) -> Compensated:
     means, variances = _propagate(jacobian, models.means, models.variances, distortion.noise_variance)
     np.add(DCT @ lift, distortion.noise[:, None], out=means[:CEPSTRA])
     noisy = WordModels(means, variances, models.log_weights, models.stay, models.first_gaussian, models.first_state)
-    return Compensated(noisy, models, distortion, gap, share, jacobian)
+    return Compensated(noisy, models, distortion, gap, lift, share, jacobian)
 
 
 @kernel
@@ -75,11 +96,11 @@ def _propagate(jacobian: Array, means: Array, variances: Array, noise_variance: 
     for base in range(0, len(means), CEPSTRA):
         mean, variance, noise = means[base:], variances[base:], noise_variance[base:]
         for i in range(CEPSTRA):
-            mean_out, variance_out, diagonal = new_means[base + i], new_variances[base + i], jacobian[_PAIR[i, i]]
+            mean_out, variance_out, diagonal = new_means[base + i], new_variances[base + i], jacobian[PAIR[i, i]]
             for n in range(means.shape[1]):
                 first, second = ZERO, (ONE - diagonal[n] - diagonal[n]) * noise[i]
                 for j in range(CEPSTRA):
-                    slope = jacobian[_PAIR[i, j], n]
+                    slope = jacobian[PAIR[i, j], n]
                     first += slope * mean[j, n]
                     second += slope * slope * (variance[j, n] + noise[j])
                 mean_out[n], variance_out[n] = first, second
@@ -87,7 +108,8 @@ def _propagate(jacobian: Array, means: Array, variances: Array, noise_variance: 
 
 
 @kernel
-def _slopes(statistics: Array, means: Array, variances: Array) -> tuple[Array, Array]:
+def slopes(statistics: Array, means: Array, variances: Array) -> tuple[Array, Array]:
+    """The gradient of the log-likelihood with respect to these means and variances, each (39, gaussians)."""
     by_mean, by_variance = np.empty_like(means), np.empty_like(means)
     dimensions = len(means)
     for d in range(dimensions):
@@ -101,16 +123,29 @@ def _slopes(statistics: Array, means: Array, variances: Array) -> tuple[Array, A
 
 
 @kernel
-def apply(matrices: Array, vectors: Array) -> Array:
-    """Multiply each Gaussian's symmetric matrix, (91, gaussians), into each 13 rows of `vectors`."""
-    result = np.empty_like(vectors)
-    for base in range(0, len(vectors), CEPSTRA):
-        block = vectors[base:]
+def _pull_back(
+    jacobian: Array, by_mean: Array, by_variance: Array, means: Array, variances: Array, noise_variance: Array
+) -> tuple[Array, Array, Array, Array]:
+    """`_propagate` in reverse. The static means do not pass through it, so their rows stay zero."""
+    count = means.shape[1]
+    to_means, to_variances = np.full(means.shape, ZERO), np.full(means.shape, ZERO)
+    to_noise, to_jacobian = np.full(len(means), ZERO), np.full(jacobian.shape, ZERO)
+    for base in range(0, len(means), CEPSTRA):
         for i in range(CEPSTRA):
-            row = result[base + i]
-            for n in range(vectors.shape[1]):
-                total = ZERO
-                for j in range(CEPSTRA):
-                    total += matrices[_PAIR[i, j], n] * block[j, n]
-                row[n] = total
-    return result
+            first, second = by_mean[base + i], by_variance[base + i]
+            for j in range(CEPSTRA):
+                slope, to_slope = jacobian[PAIR[i, j]], to_jacobian[PAIR[i, j]]
+                mean, to_mean = means[base + j], to_means[base + j]
+                variance, to_variance = variances[base + j], to_variances[base + j]
+                noise, identity, total = noise_variance[base + j], ONE if i == j else ZERO, ZERO
+                for n in range(count):
+                    rest = identity - slope[n]
+                    to_variance[n] += second[n] * slope[n] * slope[n]
+                    to_slope[n] += (second[n] + second[n]) * (slope[n] * variance[n] - rest * noise)
+                    total += second[n] * rest * rest
+                to_noise[base + j] += total
+                if base:
+                    for n in range(count):
+                        to_mean[n] += first[n] * slope[n]
+                        to_slope[n] += first[n] * mean[n]
+    return to_means, to_variances, to_noise, to_jacobian

@@ -1,0 +1,94 @@
+"""Estimating one clip's noise and channel: a first guess, then Gauss-Newton steps under a prior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edlasr.adaptation.vts import PAIR, Compensated, Distortion, slopes
+from edlasr.arrays import Array
+from edlasr.compiled import ONE, ZERO, kernel
+from edlasr.features.cepstra import CEPSTRA
+
+QUIET_SHARE = 0.3
+NOISE_PRECISION = 2.0
+VARIANCE_FRAMES = 10.0
+PHASE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """What is expected before a clip is heard: a Gaussian channel, (13,) and (13, 13), and a noise variance, (39,)."""
+
+    channel: Array
+    channel_precision: Array
+    noise_variance: Array
+
+
+def first_guess(features: Array, prior: Prior) -> Distortion:
+    """The noise is the quietest frames."""
+    quiet = features[np.argsort(features[:, 0])[: max(int(QUIET_SHARE * len(features)), 1)]]
+    mean = quiet.mean(axis=0)
+    mean[CEPSTRA:] = 0
+    variance = (np.square(quiet - mean).sum(axis=0) + VARIANCE_FRAMES * prior.noise_variance) / (len(quiet) + VARIANCE_FRAMES)
+    return Distortion(mean[:CEPSTRA], variance, prior.channel, PHASE)
+
+
+def refine(heard: Compensated, statistics: Array, prior: Prior, start: Distortion) -> tuple[Distortion, float]:
+    old = heard.distortion
+    by_mean, by_variance = slopes(statistics, heard.noisy.means, heard.noisy.variances)
+    gradient, hessian, surplus, weight = _normal_equations(heard.jacobian, by_mean, by_variance, heard.noisy.variances, statistics[-1])
+    gradient[:CEPSTRA] += prior.channel_precision @ (prior.channel - old.channel)
+    gradient[CEPSTRA:] += NOISE_PRECISION * (start.noise - old.noise)
+    hessian[:CEPSTRA, :CEPSTRA] += prior.channel_precision
+    hessian[CEPSTRA:, CEPSTRA:] += NOISE_PRECISION * np.eye(CEPSTRA)
+    step = np.linalg.solve(hessian, gradient).astype(np.float32)
+    v = old.noise_variance
+    variance = (v * v * (2 * surplus + weight) + VARIANCE_FRAMES * prior.noise_variance) / (v * weight + VARIANCE_FRAMES)
+    return Distortion(old.noise + step[CEPSTRA:], variance, old.channel + step[:CEPSTRA], old.phase), 0.5 * float(step @ gradient)
+
+
+@kernel
+def _normal_equations(jacobian: Array, by_mean: Array, by_variance: Array, variances: Array, counts: Array) -> tuple[Array, Array, Array, Array]:
+    count = len(counts)
+    weights = np.empty_like(variances)
+    for d in range(len(variances)):
+        for n in range(count):
+            weights[d, n] = counts[n] / variances[d, n]
+    gradient, hessian = np.zeros(2 * CEPSTRA), np.zeros((2 * CEPSTRA, 2 * CEPSTRA))
+    surplus, weight = np.full(len(variances), ZERO), np.full(len(variances), ZERO)
+    mixed = np.zeros((CEPSTRA, CEPSTRA))
+    for i in range(CEPSTRA):
+        for j in range(CEPSTRA):
+            slope, identity = jacobian[PAIR[i, j]], ONE if i == j else ZERO
+            a, b = ZERO, ZERO
+            for n in range(count):
+                a += slope[n] * by_mean[j, n]
+                b += slope[n] * weights[j, n]
+            gradient[i] += a
+            mixed[i, j] = b
+            for base in range(0, len(variances), CEPSTRA):
+                a, b = ZERO, ZERO
+                first, second = by_variance[base + j], weights[base + j]
+                for n in range(count):
+                    rest = (identity - slope[n]) * (identity - slope[n])
+                    a += rest * first[n]
+                    b += rest * second[n]
+                surplus[base + i] += a
+                weight[base + i] += b
+    for i in range(CEPSTRA):
+        a, b = ZERO, ZERO
+        for n in range(count):
+            a += by_mean[i, n]
+            b += weights[i, n]
+        gradient[CEPSTRA + i] = a - gradient[i]
+        for j in range(i + 1):
+            a = ZERO
+            for k in range(CEPSTRA):
+                left, right, middle = jacobian[PAIR[i, k]], jacobian[PAIR[j, k]], weights[k]
+                for n in range(count):
+                    a += left[n] * middle[n] * right[n]
+            hessian[i, j] = hessian[j, i] = a
+            hessian[i, CEPSTRA + j] = hessian[CEPSTRA + j, i] = mixed[i, j] - a
+            hessian[j, CEPSTRA + i] = hessian[CEPSTRA + i, j] = mixed[j, i] - a
+            hessian[CEPSTRA + i, CEPSTRA + j] = hessian[CEPSTRA + j, CEPSTRA + i] = a - mixed[i, j] - mixed[j, i] + (b if i == j else ZERO)
+    return gradient, hessian, surplus, weight
