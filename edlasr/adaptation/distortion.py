@@ -10,8 +10,8 @@ from edlasr.compiled import ONE, ZERO, kernel
 from edlasr.features.cepstra import CEPSTRA
 
 QUIET_SHARE = 0.3
-NOISE_PRECISION = 2.0
-VARIANCE_FRAMES = 10.0
+NOISE_PRECISION = 2.0  # of the first guess at the noise mean
+VARIANCE_FRAMES = 10.0  # how many frames the prior's noise variance is worth
 PHASE = 0.5
 
 
@@ -23,32 +23,49 @@ class Prior:
     channel_precision: Array
     noise_variance: Array
 
+    def log_density(self, distortion: Distortion, start: Distortion) -> float:
+        """Up to a constant, for a clip whose first guess was `start`."""
+        channel, noise = distortion.channel - self.channel, distortion.noise - start.noise
+        return -0.5 * float(channel @ self.channel_precision @ channel + NOISE_PRECISION * (noise @ noise))
+
 
 def first_guess(features: Array, prior: Prior) -> Distortion:
-    """The noise is the quietest frames."""
-    quiet = features[np.argsort(features[:, 0])[: max(int(QUIET_SHARE * len(features)), 1)]]
-    mean = quiet.mean(axis=0)
+    """The noise is the quietest frames, and the channel is the expected one."""
+    count = max(int(QUIET_SHARE * len(features)), 1)
+    quiet = features.take(features[:, 0].argsort()[:count], axis=0)
+    average = np.full(count, 1 / count, np.float32)
+    mean = average @ quiet
     mean[CEPSTRA:] = 0
-    variance = (np.square(quiet - mean).sum(axis=0) + VARIANCE_FRAMES * prior.noise_variance) / (len(quiet) + VARIANCE_FRAMES)
+    trust = count / (count + VARIANCE_FRAMES)
+    variance = trust * (average @ np.square(quiet - mean)) + (1 - trust) * prior.noise_variance
     return Distortion(mean[:CEPSTRA], variance, prior.channel, PHASE)
 
 
-def refine(heard: Compensated, statistics: Array, prior: Prior, start: Distortion) -> tuple[Distortion, float]:
-    old = heard.distortion
-    by_mean, by_variance = slopes(statistics, heard.noisy.means, heard.noisy.variances)
-    gradient, hessian, surplus, weight = _normal_equations(heard.jacobian, by_mean, by_variance, heard.noisy.variances, statistics[-1])
+def refine(heard: Compensated, statistics: Array, prior: Prior, start: Distortion) -> Distortion:
+    """One step towards the most probable distortion, given a search's statistics under the models `heard`."""
+    old, noisy = heard.distortion, heard.noisy
+    by_mean, by_variance = slopes(statistics, noisy.means, noisy.variances)
+    gradient, hessian, surplus, weight = _normal_equations(
+        heard.jacobian, by_mean, by_variance, noisy.variances, statistics[-1]
+    )
     gradient[:CEPSTRA] += prior.channel_precision @ (prior.channel - old.channel)
     gradient[CEPSTRA:] += NOISE_PRECISION * (start.noise - old.noise)
     hessian[:CEPSTRA, :CEPSTRA] += prior.channel_precision
-    hessian[CEPSTRA:, CEPSTRA:] += NOISE_PRECISION * np.eye(CEPSTRA)
+    hessian[CEPSTRA:, CEPSTRA:] += NOISE_PRECISION * _IDENTITY
     step = np.linalg.solve(hessian, gradient).astype(np.float32)
-    v = old.noise_variance
-    variance = (v * v * (2 * surplus + weight) + VARIANCE_FRAMES * prior.noise_variance) / (v * weight + VARIANCE_FRAMES)
-    return Distortion(old.noise + step[CEPSTRA:], variance, old.channel + step[:CEPSTRA], old.phase), 0.5 * float(step @ gradient)
+    # EM for the variance: each frame counts as far as the noise is what it shows.
+    frames = old.noise_variance * weight
+    scatter = old.noise_variance * np.maximum(frames + 2 * old.noise_variance * surplus, 0)
+    variance = (scatter + VARIANCE_FRAMES * prior.noise_variance) / (frames + VARIANCE_FRAMES)
+    return Distortion(old.noise + step[CEPSTRA:], variance, old.channel + step[:CEPSTRA], old.phase)
+
+
+_IDENTITY = np.eye(CEPSTRA)
 
 
 @kernel
 def _normal_equations(jacobian: Array, by_mean: Array, by_variance: Array, variances: Array, counts: Array) -> tuple[Array, Array, Array, Array]:
+    """The gradient (26,) and Gauss-Newton Hessian of the channel and noise means, and two sums for the variance."""
     count = len(counts)
     weights = np.empty_like(variances)
     for d in range(len(variances)):
@@ -90,5 +107,6 @@ def _normal_equations(jacobian: Array, by_mean: Array, by_variance: Array, varia
             hessian[i, j] = hessian[j, i] = a
             hessian[i, CEPSTRA + j] = hessian[CEPSTRA + j, i] = mixed[i, j] - a
             hessian[j, CEPSTRA + i] = hessian[CEPSTRA + i, j] = mixed[j, i] - a
-            hessian[CEPSTRA + i, CEPSTRA + j] = hessian[CEPSTRA + j, CEPSTRA + i] = a - mixed[i, j] - mixed[j, i] + (b if i == j else ZERO)
+            both = a - mixed[i, j] - mixed[j, i] + (b if i == j else ZERO)
+            hessian[CEPSTRA + i, CEPSTRA + j] = hessian[CEPSTRA + j, CEPSTRA + i] = both
     return gradient, hessian, surplus, weight

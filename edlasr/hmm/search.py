@@ -9,6 +9,8 @@ from edlasr.compiled import LOG_ZERO, ONE, ZERO, fast_exp, kernel
 from edlasr.hmm.models import SILENCE, WordModels
 from edlasr.hmm.scoring import coefficients, mix
 
+ONLY_WORD = np.ones(1, np.float32)  # the weights of a search through one word
+
 
 @dataclass(frozen=True, eq=False)
 class Search:

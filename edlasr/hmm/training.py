@@ -1,6 +1,6 @@
 """Maximum-likelihood training as HTK does it: cut evenly, then Viterbi passes while the mixtures split."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,14 +11,14 @@ from edlasr.features.cepstra import FEATURES, Cepstra
 from edlasr.hmm.estimation import estimate, split
 from edlasr.hmm.models import WordModels, offsets, single
 from edlasr.hmm.scoring import coefficients, expand
-from edlasr.hmm.search import search
+from edlasr.hmm.search import ONLY_WORD, search
 from edlasr.jobs import Workers, batched
 
 SPEECH_RANGE = np.log(10) * 3.0  # a word lies within 30 dB of its loudest frame
 FIRST_PASSES = 4
 PASSES_PER_SPLIT = 2
 BATCH = 256
-ONLY_WORD = np.ones(1, np.float32)
+
 
 
 @dataclass(frozen=True)
@@ -36,19 +36,18 @@ class Takes:
         self, models: WordModels, gather: Callable[[WordModels, Cepstra, Sequence[Array]], Array], workers: Workers
     ) -> Array:
         """Add up `gather(one word's models, cepstra, some of its takes)`, which has a column for each Gaussian."""
-        batches = [(word, batch) for word, takes in enumerate(self.spectra) for batch in batched(takes, BATCH)]
-        tasks = [partial(gather, models.subset([word]), self.cepstra, batch) for word, batch in batches]
-        total = None
-        for (word, _), part in zip(batches, workers.map(_call, tasks, "training"), strict=True):
-            if total is None:
-                total = np.zeros((len(part), len(models.log_weights)))
+        tasks = [partial(gather, models.subset([word]), self.cepstra, batch) for word, batch in self.batches()]
+        return self.assemble(models, workers.run(tasks, "training"))
+
+    def batches(self) -> list[tuple[int, Sequence[Array]]]:
+        return [(word, batch) for word, takes in enumerate(self.spectra) for batch in batched(takes, BATCH)]
+
+    def assemble(self, models: WordModels, parts: Iterable[Array]) -> Array:
+        """Add up the statistics of the `batches`, each gathered with its own word's models."""
+        total = np.zeros((2 * FEATURES + 1, len(models.log_weights)))
+        for (word, _), part in zip(self.batches(), parts, strict=True):
             total[:, models.gaussians_of([word])] += part
-        assert total is not None
         return total
-
-
-def _call(task: Callable[[], Array]) -> Array:
-    return task()
 
 
 def stretch(spectrum: Array, frames: int) -> Array:

@@ -1,0 +1,83 @@
+"""Random variations of a take, made from its log-mel energies: another voice, pace, room, microphone and noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edlasr.arrays import Array
+from edlasr.compiled import kernel
+from edlasr.features.cepstra import DCT
+from edlasr.features.frontend import BANDS, FrontEnd
+
+WARP = 0.1  # the most that frequencies are scaled by, as a log
+PACE = 0.2  # likewise for time
+ECHO_CHANCE = 0.3
+NOISE_CHANCE = 0.7
+BABBLE_CHANCE = 0.4
+SNR_RANGE = (0.0, 20.0)
+CHANNEL = 1.0
+NOISE_FRAMES = 2000
+TALKERS = 8
+COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float32)  # deviation of a noise's cepstrum
+
+
+@dataclass(frozen=True, eq=False)
+class Augmenter:
+    """`steady` and `babble` are (frames, BANDS) mel energies of generated noise. Nothing recorded goes into them
+    but the training takes themselves."""
+
+    centres: Array
+    steady: Array
+    babble: Array
+
+    @classmethod
+    def build(cls, front_end: FrontEnd, spectra: Sequence[Array], rng: np.random.Generator) -> "Augmenter":
+        white = front_end.band_power(rng.standard_normal((NOISE_FRAMES + 3) * front_end.hop, np.float32))
+        flicker = (white / white.mean(axis=0))[:NOISE_FRAMES, :BANDS]
+        babble = np.zeros_like(flicker)
+        for _ in range(TALKERS * NOISE_FRAMES // 30):
+            power = np.exp(spectra[rng.integers(len(spectra))][:NOISE_FRAMES, :BANDS])
+            babble[(rng.integers(NOISE_FRAMES) + np.arange(len(power))) % NOISE_FRAMES] += power
+        colour = np.exp(np.log(babble.mean(axis=0)) @ DCT[:2].T @ DCT[:2])
+        return cls(front_end.band_centres(), flicker * colour, babble * np.sqrt(flicker))
+
+    def vary(self, spectrum: Array, rng: np.random.Generator) -> Array:
+        warp, pace, echo, noise, babble, snr, decay, wet = rng.random(8)
+        bands = np.interp(self.centres * np.exp(WARP * (2 * warp - 1)), self.centres, np.arange(BANDS))
+        times = np.arange(0, len(spectrum) - 0.999, np.exp(PACE * (2 * pace - 1)))
+        channel, colour = (rng.standard_normal((2, len(DCT)), np.float32) * COLOUR) @ DCT
+        power = np.exp(_interpolate(spectrum, times, bands) + np.float32(CHANNEL / 3) * channel)
+        if echo < ECHO_CHANCE:
+            _reverberate(power, 0.6 + 0.27 * decay, 0.5 * wet)
+        if noise < NOISE_CHANCE:
+            source, tint = (self.babble, colour / 2) if babble < BABBLE_CHANCE else (self.steady, colour)
+            added = source.take(rng.integers(NOISE_FRAMES) + np.arange(len(power)), axis=0, mode="wrap") * np.exp(tint)
+            decibels = SNR_RANGE[0] + snr * (SNR_RANGE[1] - SNR_RANGE[0])
+            added *= np.float32(0.3 * power.sum(axis=1).max() * len(added) / added.sum() / 10 ** (decibels / 10))
+            # Speech and noise meet in a random phase.
+            power += added + np.sqrt(power * added) * (2 * rng.random(power.shape, np.float32) - 1)
+        power = np.hstack([power, power.sum(axis=1, keepdims=True)])
+        return np.log(power / power[:, -1].max())
+
+
+@kernel
+def _interpolate(spectrum: Array, times: Array, bands: Array) -> Array:
+    """The nearest frame to each time, read between its bands."""
+    result = np.empty((len(times), len(bands)), np.float32)
+    for t in range(len(times)):
+        frame = spectrum[int(times[t] + 0.5)]
+        for b in range(len(bands)):
+            below = int(bands[b])
+            result[t, b] = frame[below] + (bands[b] - below) * (frame[below + 1] - frame[below])
+    return result
+
+
+@kernel
+def _reverberate(power: Array, decay: float, wet: float) -> None:
+    tail = np.zeros(power.shape[1])
+    for t in range(len(power)):
+        for b in range(len(tail)):
+            dry = power[t, b]
+            power[t, b] += wet * tail[b]
+            tail[b] = decay * tail[b] + (1 - decay) * dry
