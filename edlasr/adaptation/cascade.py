@@ -12,7 +12,7 @@ from edlasr.hmm.scoring import expand
 from edlasr.hmm.search import ONLY_WORD, Search, search
 
 SHORTLIST = 6
-BEAM = 80.0  # how far, in log-likelihood, a word may trail in the sketch and still be looked at
+BEAM = 120.0  # how far, in log-likelihood, a word may trail in the sketch and still be looked at
 SHARPNESS = 0.1  # turns log-likelihoods, which count each frame as independent, into log posteriors
 BG = 1
 CR = 1
