@@ -1,5 +1,30 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and the checks that settings share."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
 
 
 class UserError(ValueError):
     """Bad input. The message names the file and the cause; the command line prints it without a traceback."""
+
+
+@contextmanager
+def blame(name: object) -> Iterator[None]:
+    """Put `name` in front of any UserError that the block raises."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{name}: {error}") from error
+
+
+def require_choice(name: str, value: object, choices: Sequence[object], when: str = "") -> None:
+    if value not in choices:
+        listed = ", ".join(str(choice) for choice in choices if choice is not None)
+        raise UserError(f"{name} cannot be {value!r}{when}; choose from: {listed}")
+
+
+def require_whole(name: str, value: Any, least: int, most: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise UserError(f"{name} must be a whole number from {least} to {most}, not {value!r}")

@@ -1,1 +1,1 @@
-"""Waveform to waveform: the MPE denoiser and the methods it is compared with."""
+"""Waveform to waveform: the MPE denoiser, its noise models, and the methods it is compared with."""

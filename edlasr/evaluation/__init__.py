@@ -1,1 +1,1 @@
-"""Word error rates, significance, speech quality and the report."""
+"""Word error rates, significance, speech quality, and the reports made from them."""

@@ -1,1 +1,1 @@
-"""The recipes: their settings, stages and staleness."""
+"""The recipes: their settings, their stages, and knowing which stages are stale."""

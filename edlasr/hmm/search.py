@@ -37,8 +37,17 @@ class Search:
 
         It is also the gradient of `weights @ scores` with respect to the Gaussians' coefficients.
         """
-        first = self.models.first_gaussian
-        return self.frames.T @ _shares(self.densities, self.state_scores, first, self.paths, weights)
+        return self.frames.T @ self.shares(weights)
+
+    def shares(self, weights: Array) -> Array:
+        """How much of each frame belongs to each Gaussian, (frames, gaussians), with words weighted."""
+        return _shares(self.densities, self.state_scores, self.models.first_gaussian, self.paths, weights)
+
+    def misclassification(self) -> tuple[float, Array]:
+        """By how much, per frame, the best other word beats word 0; and the weights that give this from `scores`."""
+        weights = np.zeros(len(self.scores), np.float32)
+        weights[0], weights[1 + self.scores[1:].argmax()] = -1 / len(self.frames), 1 / len(self.frames)
+        return float(weights @ self.scores), weights
 
 
 def search(models: WordModels, frames: Array, table: Array | None = None) -> Search:
@@ -96,10 +105,9 @@ def viterbi(state_scores: Array, first_state: Array, stay: Array) -> tuple[Array
 
 @kernel
 def _shares(densities: Array, state_scores: Array, first_gaussian: Array, paths: Array, weights: Array) -> Array:
-    """How much of each frame belongs to each Gaussian, (frames, gaussians)."""
     shares = np.full((densities.shape[1], len(densities)), ZERO)
     for word in range(len(paths)):
-        if abs(weights[word]) < 1e-4:
+        if abs(weights[word]) < 1e-5:
             continue
         for t in range(paths.shape[1]):
             state = paths[word, t]

@@ -1,1 +1,1 @@
-"""The recogniser that joins the front end, the word models and their adaptation."""
+"""The recogniser: training, adapting, decoding, long and live audio, and the scikit-learn estimator."""

@@ -1,0 +1,92 @@
+"""Environmental discrimination learning: start, choose the confusable words, descend, and check the result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from edlasr.adaptation.mce import Domain, Example, Parameters, descend, loss
+from edlasr.arrays import Array
+from edlasr.jobs import Workers, batched, progress
+
+HELD_OUT_SHARE = 0.25  # at least; the words that are not confusable count towards it
+MOST_HELD_OUT = 2000
+PIECE = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """`steps` is θ at the start and after each iteration. `theta` is the one to use; None means no environment.
+
+    `held_out` has the loss of each candidate on the clips that MCE never saw, and `kept` names the winner.
+    """
+
+    theta: Parameters | None
+    kept: str
+    steps: list[Parameters]
+    confusable: list[int]
+    trained_on: list[int]
+    held_out: dict[str, float]
+
+
+def learn(domain: Domain, examples: Sequence[Example], iterations: int, words: int, workers: Workers) -> Learnt:
+    """With no iterations this is the maximum-likelihood start, unchecked: the control for EDL."""
+    start = domain.start([one.spectrum for one in examples], [one.truth for one in examples])
+    if not iterations:
+        return Learnt(start, "start", [start], [], [], {})
+    margins, rivals = contests(domain, examples, start, workers)
+    truths = np.array([one.truth for one in examples])
+    confusable = confusable_words(truths, rivals, loss(margins), words)
+    train, held = _hold_out(np.isin(truths, confusable))
+    descent = descend(domain, [examples[i] for i in train], start, iterations)
+    steps = [start, *progress(descent, "MCE/GPD", iterations)]
+
+    def held_out_loss(theta: Parameters | None) -> float:
+        return float(loss(contests(domain, [examples[i] for i in held], theta, workers)[0]).mean())
+
+    losses = {"none": held_out_loss(None), "start": float(loss(margins[held]).mean()), "mce": held_out_loss(steps[-1])}
+    kept = min(losses, key=losses.__getitem__)
+    theta = {"none": None, "start": start, "mce": steps[-1]}[kept]
+    return Learnt(theta, kept, steps, confusable, train.tolist(), losses)
+
+
+def contests(
+    domain: Domain, examples: Sequence[Example], theta: Parameters | None, workers: Workers
+) -> tuple[Array, Array]:
+    """For each example, d (above 0 for an error) and the best wrong word."""
+    pieces = workers.map(partial(_contests, domain, theta), batched(examples, PIECE), "decoding")
+    margins, rivals = zip(*(pair for piece in pieces for pair in piece), strict=True)
+    return np.array(margins), np.array(rivals)
+
+
+def _contests(domain: Domain, theta: Parameters | None, examples: Sequence[Example]) -> list[tuple[float, int]]:
+    pairs = []
+    for example in examples:
+        verdict = domain.judge(example.spectrum, theta)
+        right = verdict.words == example.truth
+        if right.all() or not right.any():  # the search dropped every rival, or the truth
+            pairs.append((-np.inf if right.all() else np.inf, verdict.best))
+        else:
+            margin = float(verdict.scores[~right][0] - verdict.scores[right][0]) / len(example.spectrum)
+            pairs.append((margin, int(verdict.words[~right][0])))
+    return pairs
+
+
+def confusable_words(truths: Array, rivals: Array, losses: Array, count: int) -> list[int]:
+    """The spoken words with the most loss: their own, and half of what they cause as another word's rival."""
+    size = max(truths.max(), rivals.max()) + 1
+    blame = np.bincount(truths, losses, size) + 0.5 * np.bincount(rivals, losses, size)
+    spoken = np.unique(truths)
+    return spoken[np.argsort(-blame[spoken], kind="stable")][:count].tolist()
+
+
+def _hold_out(confusable: Array) -> tuple[Array, Array]:
+    """The examples for MCE, and those to check it on: the other words, topped up from the end of the data.
+
+    Data directories are sorted by speaker, so the top-up is mostly whole speakers.
+    """
+    train, others = np.flatnonzero(confusable), np.flatnonzero(~confusable)
+    short = min(max(int(np.ceil(HELD_OUT_SHARE * len(confusable))) - len(others), 0), len(train) - 1)
+    held = np.concatenate([others, train[len(train) - short :]])
+    return train[: len(train) - short], held[:: -(-len(held) // MOST_HELD_OUT)]
