@@ -44,11 +44,18 @@ def write_text(path: PathLike, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
+def identity(path: PathLike) -> tuple[int, int] | None:
+    """The same for every name of a file, and None if there is no such file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
+
+
 def protect_inputs(output: PathLike, inputs: Iterable[PathLike]) -> None:
     """Refuse an output that is one of the inputs, under any name."""
-    target = Path(output)
-    if not target.exists():
-        return
-    for source in inputs:
-        if Path(source).exists() and target.samefile(source):
-            raise UserError(f"{output}: the output would overwrite the input {source}")
+    if target := identity(output):
+        for source in inputs:
+            if identity(source) == target:
+                raise UserError(f"{output}: the output would overwrite the input {source}")

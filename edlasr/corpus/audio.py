@@ -12,9 +12,13 @@ import soxr
 from numpy.typing import ArrayLike
 
 from edlasr.arrays import Array
-from edlasr.errors import UserError
+from edlasr.errors import UserError, blame
 from edlasr.files import PathLike
 
+Sound = tuple[Array, int]  # mono float32 samples, and their rate
+
+BLOCK_FRAMES = 1 << 17
+MOST_CHANNELS = 1024
 AUDIO_SUFFIXES = frozenset(
     {".aif", ".aifc", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist", ".oga", ".ogg", ".opus", ".rf64", ".snd"}
     | {".sph", ".voc", ".w64", ".wav", ".wave"}
@@ -50,27 +54,40 @@ def _file_problem(path: Path) -> str | None:
     return None
 
 
-def read_audio(path: PathLike) -> tuple[Array, int]:
-    """Mono float32 samples and their rate."""
-    with open_audio(path) as sound:
-        return to_mono(read_frames(sound, path)), sound.samplerate
+def read_audio(path: PathLike, seconds: float | None = None) -> Sound:
+    """The whole recording, or its first `seconds`."""
+    with open_audio(path) as sound, blame(path):
+        frames = sound.frames if seconds is None else min(sound.frames, round(seconds * sound.samplerate))
+        return to_mono(read_frames(sound, frames)), sound.samplerate
 
 
-def read_frames(sound: soundfile.SoundFile, path: PathLike, frames: int = -1) -> Array:
-    """The next `frames` of an open file, or the rest, as float32 (samples,) or (samples, channels)."""
-    frames = sound.frames if frames < 0 else frames
-    samples = sound.read(frames, "int16" if sound.subtype == "PCM_16" else "float32")  # numpy converts faster
+def read_frames(sound: soundfile.SoundFile, frames: int) -> Array:
+    """The next `frames` of an open file, as float32 (samples,) or (samples, channels)."""
+    samples = _read(sound, frames)
     if not len(samples):
-        raise UserError(f"{path}: the file holds no samples")
-    try:
-        return to_float(samples)
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from error
+        raise UserError("the file holds no samples")
+    return samples
+
+
+def read_blocks(sound: soundfile.SoundFile) -> Iterator[Array]:
+    """An open file a little at a time, shaped as by `read_frames`."""
+    block = read_frames(sound, BLOCK_FRAMES)
+    while len(block):
+        yield block
+        block = _read(sound, BLOCK_FRAMES)
+
+
+def _read(sound: soundfile.SoundFile, frames: int) -> Array:
+    return to_float(sound.read(frames, "int16" if sound.subtype == "PCM_16" else "float32"))  # numpy converts faster
 
 
 def to_float(samples: ArrayLike) -> Array:
     """Samples as float32 with full scale at 1. Integers are scaled by their type; unsigned ones are centred."""
     array = np.asarray(samples)
+    if array.ndim not in (1, 2) or (array.ndim == 2 and not 0 < array.shape[1] <= MOST_CHANNELS):
+        raise UserError(f"samples must have the shape (samples,) or (samples, channels), not {array.shape}")
+    if array.dtype == np.int64:  # what a list of whole numbers becomes; no recording has 64 bits
+        array = array.astype(np.int16 if (array == array.astype(np.int16)).all() else np.int32)
     if array.dtype.kind in "iu":
         half = np.float32(2.0 ** (8 * array.itemsize - 1))
         scaled = array.astype(np.float32)
@@ -88,8 +105,6 @@ def to_mono(samples: Array) -> Array:
     """The mean of the channels of (samples, channels)."""
     if samples.ndim == 1:
         return samples
-    if samples.ndim != 2 or not samples.shape[1]:
-        raise UserError(f"samples must have the shape (samples,) or (samples, channels), not {samples.shape}")
     return samples @ np.full(samples.shape[1], 1 / samples.shape[1], np.float32)
 
 

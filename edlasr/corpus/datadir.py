@@ -4,12 +4,10 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from edlasr.corpus.tables import SPELLINGS, read_spellings, refuse, survey_table, to_token, write_table
-from edlasr.corpus.utterance import LONGEST_CLIP_SECONDS, Segment, Utterance
+from edlasr.corpus.tables import SPELLINGS, refuse, survey_table, to_token, write_table
+from edlasr.corpus.utterance import Segment, Utterance
 from edlasr.errors import UserError
 from edlasr.files import PathLike
-
-__all__ = ["LONGEST_CLIP_SECONDS", "Utterance", "read_spellings", "to_token", "write_table"]
 
 TABLES = ("wav.scp", "text", "utt2spk", "spk2utt", "segments", SPELLINGS)
 

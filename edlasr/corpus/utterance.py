@@ -6,8 +6,8 @@ from functools import lru_cache
 import soundfile
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import open_audio, read_frames, to_mono
-from edlasr.errors import UserError
+from edlasr.corpus.audio import Sound, open_audio, read_frames, to_mono
+from edlasr.errors import UserError, blame
 
 LONGEST_CLIP_SECONDS = 60
 OVERSHOOT_SECONDS = 0.5  # how far a segment may end past its recording, as in Kaldi's extract-segments
@@ -31,22 +31,24 @@ class Utterance:
     segment: Segment | None = None
     piped: bool = False
 
-    def read(self) -> tuple[Array, int]:
-        """Mono float32 samples and their rate."""
-        try:
-            with open_audio(self.source, _output_of(self.source) if self.piped else None) as sound:
+    @property
+    def name(self) -> str:
+        return f"utterance {self.id}: {self.source}"
+
+    def read(self) -> Sound:
+        with blame(f"utterance {self.id}"):
+            content = _output_of(self.source) if self.piped else None
+            with open_audio(self.source, content) as sound, blame(self.source):
                 return self._samples(sound), sound.samplerate
-        except UserError as error:
-            raise UserError(f"utterance {self.id}: {error}") from error
 
     def _samples(self, sound: soundfile.SoundFile) -> Array:
         frames = sound.frames if self.segment is None else self._seek(sound, self.segment)
         if frames > LONGEST_CLIP_SECONDS * sound.samplerate:
             raise UserError(
-                f"{self.source}: {frames / sound.samplerate:.0f} s long, and a clip of one word may last "
+                f"{frames / sound.samplerate:.0f} s long, and a clip of one word may last "
                 f"{LONGEST_CLIP_SECONDS} s; cut it with a `segments` file, or use `edlasr recognize`"
             )
-        samples = read_frames(sound, self.source, frames)
+        samples = read_frames(sound, frames)
         if self.segment is None or self.segment.channel is None:
             return to_mono(samples)
         return samples.reshape(len(samples), -1)[:, self.segment.channel]
@@ -56,11 +58,30 @@ class Utterance:
         seconds = sound.frames / sound.samplerate
         end = seconds if segment.end is None else segment.end
         if segment.start >= seconds or end > seconds + OVERSHOOT_SECONDS:
-            raise UserError(f"{self.source}: lasts {seconds:.2f} s, but the segment is {segment.start:g} to {end:g} s")
+            raise UserError(f"lasts {seconds:.2f} s, but the segment is {segment.start:g} to {end:g} s")
         if (segment.channel or 0) >= sound.channels:
-            raise UserError(f"{self.source}: there is no channel {segment.channel} (the first is 0)")
+            raise UserError(f"there is no channel {segment.channel} (the first is 0)")
         first = sound.seek(round(segment.start * sound.samplerate))
         return round(min(end, seconds) * sound.samplerate) - first
+
+
+@dataclass(frozen=True, eq=False)
+class Waveform:
+    """An utterance whose samples are in memory."""
+
+    id: str
+    sound: Sound
+    word: str | None = None
+    speaker: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.id
+
+    def read(self) -> Sound:
+        if len(self.sound[0]) > LONGEST_CLIP_SECONDS * self.sound[1]:
+            raise UserError(f"{self.id}: a clip of one word may last {LONGEST_CLIP_SECONDS} s; use `recognize`")
+        return self.sound
 
 
 @lru_cache(maxsize=2)  # consecutive segments mostly share a recording

@@ -1,0 +1,129 @@
+"""A denoising method with what it has been told about the noise, for arrays and for streams."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edlasr.arrays import Array
+from edlasr.corpus.audio import Sound, resample, to_float, to_mono
+from edlasr.enhance.frames import Framing, Rule, apply_rules
+from edlasr.enhance.mpe import PaperMpe, PilotMpe
+from edlasr.enhance.noise_model import NoiseModel, noise_frames
+from edlasr.enhance.settings import DenoiseSettings
+from edlasr.enhance.spectral import DecisionDirected
+from edlasr.errors import UserError, require_whole
+
+OPENING_SECONDS = 30  # how much of a recording is searched for pauses, and how much of a noise recording is used
+HIGHEST_RATE = 384_000
+RECOGNITION_FLOOR = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Denoiser:
+    """`noise` and `speech` are what the GMM methods and BNMF learn from, once for each sample rate that they meet.
+
+    Without `noise` they learn from each recording's own pauses.
+    """
+
+    settings: DenoiseSettings
+    noise: Sound | NoiseModel | None = None
+    speech: Sequence[Sound] = ()
+    _learnt: dict[tuple[str, int], Array | NoiseModel] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        bnmf, method = self.settings.method == "bnmf", self.settings.method
+        if bnmf != bool(self.speech):
+            raise UserError("bnmf needs clean speech to learn from (--speech)" if bnmf else "only bnmf uses --speech")
+        if self.noise is not None and not (self.settings.mixture or (bnmf and isinstance(self.noise, tuple))):
+            raise UserError(f"{method} cannot use this noise; recordings suit bnmf and the GMM methods, models the GMM's")
+
+    def __call__(self, samples: Array, rate: int) -> Array:
+        """Float32 (samples,) or (samples, channels), in and out."""
+        if not samples.size:
+            return samples
+        return np.concatenate(list(self.stream([samples.reshape(len(samples), -1)], rate))).reshape(samples.shape)
+
+    def stream(self, pieces: Iterable[Array], rate: int) -> Iterator[Array]:
+        """Pieces are (samples, channels). Memory does not grow with the length of the stream."""
+        require_whole("the sample rate", rate, 1, HIGHEST_RATE)
+        pieces, opening = iter(pieces), []
+        for piece in pieces:
+            opening.append(piece)
+            if sum(map(len, opening)) >= OPENING_SECONDS * rate:
+                break
+
+        def own_sound() -> Array:
+            return np.concatenate([to_mono(piece[: OPENING_SECONDS * rate]) for piece in opening])[: OPENING_SECONDS * rate]
+
+        framing = Framing(rate, not (self.settings.method.startswith("mpe") and self.settings.preset == "paper"))
+        return apply_rules(chain(opening, pieces), framing, self._rule(framing, own_sound))
+
+    def noise_model(self, rate: int) -> NoiseModel:
+        """The model of the noise that was given."""
+        assert self.noise is not None
+        if isinstance(self.noise, NoiseModel):
+            if self.noise.rate != rate:
+                raise UserError(f"the noise model is for {self.noise.rate} Hz, not {rate} Hz; fit another")
+            return self.noise
+        model = self._learnt.get(("gmm", rate)) or NoiseModel.fit(_opening(self.noise, rate), rate)
+        assert isinstance(model, NoiseModel)
+        self._learnt["gmm", rate] = model
+        return model
+
+    def _rule(self, framing: Framing, own_sound: Callable[[], Array]) -> Callable[[], Rule]:
+        settings, rate = self.settings, framing.rate
+        if settings.method in ("wiener", "lsa"):
+            return partial(DecisionDirected, settings.method == "lsa")
+        if settings.method == "bnmf":
+            return self._bnmf(framing, own_sound)
+        model = None
+        if settings.mixture:
+            model = self.noise_model(rate) if self.noise else NoiseModel.fit(own_sound(), rate, pauses_only=True)
+        return partial(PaperMpe if settings.preset == "paper" else PilotMpe, settings.pooled, model)
+
+    def _bnmf(self, framing: Framing, own_sound: Callable[[], Array]) -> Callable[[], Rule]:
+        from edlasr.enhance.bnmf import NOISE_BASES, Bnmf, learn_dictionary, speech_dictionary
+
+        rate, learnt = framing.rate, self._learnt
+        if ("speech", rate) not in learnt:
+            learnt["speech", rate] = speech_dictionary([_opening(sound, rate) for sound in self.speech], framing)
+        if not isinstance(self.noise, tuple):
+            learnt["noise", rate] = learn_dictionary(noise_frames(own_sound(), framing, True), NOISE_BASES)
+        elif ("noise", rate) not in learnt:
+            learnt["noise", rate] = learn_dictionary(noise_frames(_opening(self.noise, rate), framing, False), NOISE_BASES)
+        return partial(Bnmf, np.asarray(learnt["speech", rate]), np.asarray(learnt["noise", rate]))
+
+
+def _opening(sound: Sound, rate: int) -> Array:
+    samples, own_rate = sound
+    return resample(samples[: OPENING_SECONDS * own_rate], own_rate, rate)
+
+
+def denoise(
+    samples: ArrayLike,
+    rate: int,
+    method: str = DenoiseSettings.method,
+    preset: str = DenoiseSettings.preset,
+    noise: ArrayLike | NoiseModel | None = None,
+    speech: Sequence[ArrayLike] = (),
+) -> Array:
+    """Denoise (samples,) or (samples, channels), integer or float, into float32 of that shape with full scale at 1.
+
+    `noise` is samples of the noise alone, or a `NoiseModel`. `speech` is clean recordings, for `bnmf`.
+    Both are at the same `rate`.
+    """
+    known = noise if noise is None or isinstance(noise, NoiseModel) else (to_mono(to_float(noise)), rate)
+    clean = [(to_mono(to_float(one)), rate) for one in speech]
+    return Denoiser(DenoiseSettings(method, preset), known, clean)(to_float(samples), rate)
+
+
+def denoise_for_recognition(samples: Array, rate: int, method: str) -> Array:
+    """The default estimator with a higher gain floor: a recogniser minds holes in the spectrum more than noise."""
+    settings = DenoiseSettings(method)
+    model = NoiseModel.fit(samples, rate, pauses_only=True) if settings.mixture else None
+    rule = partial(PilotMpe, settings.pooled, model, RECOGNITION_FLOOR)
+    return np.concatenate(list(apply_rules([samples[:, None]], Framing(rate, fourier=True), rule)))[:, 0]

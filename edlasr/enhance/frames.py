@@ -1,0 +1,108 @@
+"""The analysis and synthesis that every method shares: overlapping frames, worked through a block at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from scipy import fft
+
+from edlasr.arrays import Array
+from edlasr.compiled import ZERO, kernel
+
+HOP_SECONDS = 0.01
+OVERLAP = 4  # frames over each sample: 40 ms frames with 75% overlap
+BLOCK = 1200  # frames; with CONTEXT, a multiple of the noise tracker's group
+CONTEXT = 400  # frames on each side of a block, which is further than any rule looks
+
+
+class Rule(Protocol):
+    """A denoising method, for one channel of one recording."""
+
+    def gains(self, coefficients: Array, resume: int) -> Array:
+        """A gain for each of (frames, bands). The next call's first frame will be this call's frame `resume`."""
+
+
+@dataclass(frozen=True)
+class Framing:
+    """Hamming-windowed frames, as an orthonormal DCT or, with `fourier`, as complex Fourier coefficients."""
+
+    rate: int
+    fourier: bool
+
+    @property
+    def hop(self) -> int:
+        return max(round(HOP_SECONDS * self.rate), 1)
+
+    @cached_property
+    def window(self) -> Array:
+        return np.hamming(OVERLAP * self.hop).astype(np.float32)
+
+    def analyse(self, samples: Array) -> Array:
+        """Every whole frame of mono samples, (frames, bands)."""
+        frames = np.lib.stride_tricks.sliding_window_view(samples, len(self.window))[:: self.hop] * self.window
+        return (fft.rfft if self.fourier else fft.dct)(frames, norm="ortho", overwrite_x=True)
+
+    def synthesise(self, coefficients: Array) -> Array:
+        """The samples that OVERLAP frames cover: all but the first and last OVERLAP - 1 hops."""
+        frames = (fft.irfft if self.fourier else fft.idct)(coefficients, norm="ortho", overwrite_x=True)
+        squares = np.square(self.window).reshape(OVERLAP, -1).sum(axis=0)
+        return _overlap_add(frames, self.window / np.tile(squares, OVERLAP), self.hop)
+
+
+def apply_rules(pieces: Iterable[Array], framing: Framing, new_rule: Callable[[], Rule]) -> Iterator[Array]:
+    """Denoise a stream of (samples, channels), of any piece sizes, into a stream of the same total length."""
+    hop, rules = framing.hop, []
+    edge = (OVERLAP - 1) * hop  # mirrored onto both ends, so that every sample lies under as many frames
+    waiting: list[Array] = []
+    before = 0  # frames of context that stand before the next block in `waiting`
+
+    def block(samples: Array, count: int) -> Array:
+        while len(rules) < samples.shape[1]:
+            rules.append(new_rule())
+        result = np.empty((count * hop, len(rules)), np.float32)
+        for channel, rule in enumerate(rules):
+            coefficients = framing.analyse(samples[: (before + count + CONTEXT) * hop + edge, channel])
+            wanted = slice(before, before + count + OVERLAP - 1)
+            gains = rule.gains(coefficients, max(before + count - CONTEXT, 0))
+            result[:, channel] = framing.synthesise(coefficients[wanted] * gains[wanted])
+        return result
+
+    for piece in pieces:
+        waiting.append(piece)
+        if sum(map(len, waiting)) < (before + BLOCK + CONTEXT) * hop + edge:
+            continue
+        samples = np.pad(np.concatenate(waiting), [(0 if before else edge, 0), (0, 0)], "reflect")
+        while len(samples) >= (before + BLOCK + CONTEXT) * hop + edge:
+            yield block(samples, BLOCK)
+            samples, before = samples[(before + BLOCK - CONTEXT) * hop :], CONTEXT
+        waiting = [samples]
+    if sum(map(len, waiting)):
+        samples = np.concatenate(waiting)
+        left = len(samples) - (before * hop + edge if before else 0)
+        samples = np.pad(samples, [(0 if before else edge, edge + -left % hop), (0, 0)], "reflect")
+        yield block(samples, -(-left // hop))[:left]
+
+
+def carry(recursion: Callable[..., Array], state: Array, resume: int, *frames: Array) -> Array:
+    """Run `recursion(state, *frames)`, which updates its state, leaving that as it stands before frame `resume`."""
+    head = recursion(state, *(array[:resume] for array in frames))
+    tail = recursion(state.copy(), *(array[resume:] for array in frames))
+    return np.concatenate([head, tail]) if resume else tail
+
+
+def power_of(coefficients: Array) -> Array:
+    """Never quite zero, so that digital silence can be divided by."""
+    return np.square(np.abs(coefficients) if np.iscomplexobj(coefficients) else coefficients) + np.float32(1e-16)
+
+
+@kernel
+def _overlap_add(frames: Array, window: Array, hop: int) -> Array:
+    samples = np.full((len(frames) - OVERLAP + 1, hop), ZERO)
+    for t in range(len(samples)):
+        for part in range(OVERLAP):
+            target, frame, weights = samples[t], frames[t + OVERLAP - 1 - part, part * hop :], window[part * hop :]
+            for i in range(hop):
+                target[i] += frame[i] * weights[i]
+    return samples.ravel()

@@ -1,0 +1,115 @@
+"""The MPE estimators: as published, and with a better guess at the clean signal in the risk."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from edlasr.arrays import Array
+from edlasr.compiled import ONE, ZERO, fast_log, kernel
+from edlasr.enhance.frames import power_of
+from edlasr.enhance.noise_model import NoiseModel
+from edlasr.enhance.risk import best_gains, gaussian_tails
+from edlasr.enhance.tracking import GROUP, SohnTracker, blur_bands, track_noise
+
+PAPER_TOLERANCE = 3.0  # ε, in noise deviations
+PAPER_REACH = 3  # τ
+
+TUNE = dict(tolerance=0.2, floor=0.1, memory=0.9, blur0=0.1, blur1=0.2, own=0.3, over=1.0, scale=1.0, least=0.01, wide=0.3, power=0.0)
+LEVELS = 256  # of the pilot's log SNR, in the table of gains
+LOWEST, HIGHEST = -8.0, 8.0
+
+
+class PaperMpe:
+    """The risk is taken at S = X. Without a noise model the noise is Gaussian, and its variance is tracked."""
+
+    def __init__(self, pooled: bool, noise: NoiseModel | None) -> None:
+        self.reach, self.noise, self.tracker = PAPER_REACH if pooled else 0, noise, SohnTracker(fourier=False)
+
+    def gains(self, coefficients: Array, resume: int) -> Array:
+        if self.noise is not None:
+            return best_gains(coefficients / self.noise.scale, self.noise.tails, PAPER_TOLERANCE, self.reach)
+        deviations = np.sqrt(self.tracker(power_of(coefficients), resume))
+        return best_gains(coefficients / deviations, gaussian_tails(), PAPER_TOLERANCE, self.reach)
+
+
+class PilotMpe:
+    """The risk is taken at a pilot estimate of S, made from the frames before and, if `pooled`, after.
+
+    The noise level is always tracked. A noise model gives only the shape of each band's distribution.
+    """
+
+    def __init__(self, pooled: bool, noise: NoiseModel | None, floor: float | None = None) -> None:
+        self.pooled, self.table = pooled, np.maximum(gain_table(noise, TUNE["tolerance"], TUNE["scale"]), np.float32(floor or TUNE["floor"]))
+
+    def gains(self, coefficients: Array, resume: int) -> Array:
+        T = {k: np.float32(v) for k, v in TUNE.items()}
+        power = power_of(coefficients)
+        posterior = _posterior_snr(power, track_noise(power) * T["over"])
+        blurred = blur_bands(posterior, T["blur0"])
+        forward = _decision_directed(blurred, T["memory"], T["least"], False)
+        backward = _decision_directed(blurred, T["memory"], T["least"], True) if self.pooled else forward
+        pilot = blur_bands(_second_step(forward, backward, posterior, T["own"], T["power"]), T["blur1"])
+        return _look_up(pilot, self.table)
+
+
+@lru_cache(maxsize=4)
+def gain_table(noise: NoiseModel | None, tolerance, scale) -> Array:
+    """The gain of least risk at each level of the pilot, (Fourier bands or 1, LEVELS). Its sign is unknown."""
+    tails = gaussian_tails() if noise is None else np.concatenate([noise.tails[::2], noise.tails[-1:]])
+    sizes = np.tile(scale * np.exp(np.linspace(LOWEST, HIGHEST, LEVELS) / 2)[:, None], len(tails))
+    return np.ascontiguousarray(sum(best_gains(sign * sizes, tails, tolerance, 0) for sign in (1, -1)).T / 2)
+
+
+@kernel
+def _posterior_snr(power: Array, noise: Array) -> Array:
+    result = np.empty_like(power)
+    for t in range(len(power)):
+        frame, level, target = power[t], noise[t // GROUP], result[t]
+        for k in range(len(frame)):
+            target[k] = min(frame[k] / level[k], np.float32(1e8))
+    return result
+
+
+@kernel
+def _decision_directed(posterior: Array, memory: np.float32, least: np.float32, backwards: bool) -> Array:
+    """Each frame's prior SNR, mostly from the clean power estimated for the frame before it."""
+    result = np.empty_like(posterior)
+    speech = np.full(posterior.shape[1], ZERO)
+    for step in range(len(posterior)):
+        t = len(posterior) - 1 - step if backwards else step
+        frame, target = posterior[t], result[t]
+        for k in range(len(frame)):
+            prior = max(memory * speech[k] + (ONE - memory) * (frame[k] - ONE), least)
+            wiener = prior / (ONE + prior)
+            target[k], speech[k] = prior, wiener * wiener * frame[k]
+    return result
+
+
+@kernel
+def _second_step(forward: Array, backward: Array, posterior: Array, own: np.float32, power: np.float32) -> Array:
+    """One direction lags at onsets and the other at endings, so join them; then let the frame itself speak."""
+    result = np.empty_like(posterior)
+    first, second, heard, target = forward.ravel(), backward.ravel(), posterior.ravel(), result.ravel()
+    for i in range(len(target)):
+        prior = (ONE - power) * np.sqrt(first[i] * second[i]) + power * np.float32(0.5) * (first[i] + second[i])
+        wiener = prior / (ONE + prior)
+        target[i] = own * wiener * wiener * heard[i] + (ONE - own) * prior
+    return result
+
+
+@kernel
+def _look_up(pilot: Array, table: Array) -> Array:
+    gains = np.empty_like(pilot)
+    places, values = gains.ravel(), pilot.ravel()
+    for i in range(len(places)):
+        place = (fast_log(values[i]) - np.float32(LOWEST)) * np.float32((LEVELS - 1) / (HIGHEST - LOWEST))
+        places[i] = min(max(place, ZERO), np.float32(LEVELS - 1.001))
+    stride = np.uint32(LEVELS if len(table) > 1 else 0)
+    entries = table.ravel()
+    for t in range(len(gains)):
+        row = gains[t]
+        for k in range(len(row)):
+            below = np.uint32(row[k])
+            entry = np.uint32(k) * stride + below
+            row[k] = entries[entry] + (row[k] - np.float32(below)) * (entries[entry + np.uint32(1)] - entries[entry])
+    return gains
