@@ -39,9 +39,13 @@ def atomic(path: PathLike) -> Iterator[Path]:
         raise UserError(f"{path}: cannot write: {error.strerror or error}") from error
 
 
-def write_text(path: PathLike, text: str) -> None:
+def write_bytes(path: PathLike, content: bytes) -> None:
     with atomic(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
+        scratch.write_bytes(content)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def identity(path: PathLike) -> tuple[int, int] | None:

@@ -113,11 +113,20 @@ def resample(samples: Array, rate: int, new_rate: int) -> Array:
 
 
 def wav_bytes(samples: Array, rate: int) -> bytes:
-    """A 16-bit WAV file, the one format that Kaldi reads. Samples that would clip are all turned down."""
+    """A 16-bit WAV file, the one format that Kaldi reads.
+
+    The level moves by a power of two until the peak fits, so quiet audio keeps its detail and 16-bit audio is exact.
+    """
+    peak = max(float(samples.max()), -float(samples.min()) * 0.99999, 1e-20)
+    whole = np.rint(samples * 2.0 ** (14 - np.floor(np.log2(peak)))).clip(-(2**15), 2**15 - 1).astype("<i2")
     file = io.BytesIO()
-    scale = 32767 / max(1.0, float(np.abs(samples).max()))
-    soundfile.write(file, np.rint(samples * scale).astype(np.int16), rate, format="WAV")
+    soundfile.write(file, whole, rate, format="WAV")
     return file.getvalue()
+
+
+def is_kaldi_wav(path: PathLike) -> bool:
+    with open_audio(path) as sound:
+        return (sound.format, sound.subtype, sound.channels) == ("WAV", "PCM_16", 1)
 
 
 def audio_files(folder: PathLike) -> list[Path]:

@@ -105,8 +105,8 @@ def write_datadir(folder: PathLike, utterances: Sequence[Utterance], spellings: 
     write_table(Path(folder, "text"), {utterance.id: str(utterance.word) for utterance in utterances})
     write_table(Path(folder, "utt2spk"), {utterance.id: str(utterance.speaker) for utterance in utterances})
     write_table(Path(folder, "spk2utt"), {speaker: " ".join(sorted(ids)) for speaker, ids in by_speaker.items()})
-    if respelt := {token: word for token, word in spellings.items() if token != word}:
-        write_table(Path(folder, SPELLINGS), respelt)
+    write_table(Path(folder, SPELLINGS), {token: word for token, word in spellings.items() if token != word})
+    Path(folder, "segments").unlink(missing_ok=True)  # an earlier one would not describe these recordings
     write_table(Path(folder, "wav.scp"), {utterance.id: utterance.source for utterance in utterances})
 
 

@@ -9,6 +9,7 @@ from edlasr.arrays import Array
 from edlasr.corpus.audio import Sound, open_audio, read_frames, to_mono
 from edlasr.errors import UserError, blame
 
+SHORTEST_CLIP_SECONDS = 0.1
 LONGEST_CLIP_SECONDS = 60
 OVERSHOOT_SECONDS = 0.5  # how far a segment may end past its recording, as in Kaldi's extract-segments
 
@@ -31,15 +32,11 @@ class Utterance:
     segment: Segment | None = None
     piped: bool = False
 
-    @property
-    def name(self) -> str:
-        return f"utterance {self.id}: {self.source}"
-
     def read(self) -> Sound:
         with blame(f"utterance {self.id}"):
             content = _output_of(self.source) if self.piped else None
             with open_audio(self.source, content) as sound, blame(self.source):
-                return self._samples(sound), sound.samplerate
+                return _long_enough(self._samples(sound), sound.samplerate)
 
     def _samples(self, sound: soundfile.SoundFile) -> Array:
         frames = sound.frames if self.segment is None else self._seek(sound, self.segment)
@@ -74,14 +71,17 @@ class Waveform:
     word: str | None = None
     speaker: str | None = None
 
-    @property
-    def name(self) -> str:
-        return self.id
-
     def read(self) -> Sound:
         if len(self.sound[0]) > LONGEST_CLIP_SECONDS * self.sound[1]:
             raise UserError(f"{self.id}: a clip of one word may last {LONGEST_CLIP_SECONDS} s; use `recognize`")
-        return self.sound
+        with blame(self.id):
+            return _long_enough(*self.sound)
+
+
+def _long_enough(samples: Array, rate: int) -> Sound:
+    if len(samples) < SHORTEST_CLIP_SECONDS * rate:
+        raise UserError(f"too short: {len(samples) / rate:.3f} s, and a word needs {SHORTEST_CLIP_SECONDS} s")
+    return samples, rate
 
 
 @lru_cache(maxsize=2)  # consecutive segments mostly share a recording

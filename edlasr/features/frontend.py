@@ -10,7 +10,6 @@ from scipy.fft import rfft
 from edlasr.arrays import Array
 from edlasr.compiled import ZERO, kernel
 from edlasr.corpus.audio import resample
-from edlasr.errors import UserError
 
 BANDS = 23
 FRAME_SECONDS = 0.025
@@ -18,7 +17,6 @@ FRAMES_PER_SECOND = 100
 PREEMPHASIS = 0.97
 DITHER = 3e-4  # of the clip's peak, so that the spectrum does not depend on the recording level
 LOWEST_HZ = 64
-SHORTEST_CLIP_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -44,8 +42,6 @@ class FrontEnd:
 
         The loudest frame has log energy 0, whatever the level of the recording.
         """
-        if len(samples) < SHORTEST_CLIP_SECONDS * rate:
-            raise UserError(f"too short: {len(samples) / rate:.3f} s, and a word needs {SHORTEST_CLIP_SECONDS} s")
         samples = _level(np.ascontiguousarray(resample(samples, rate, self.rate), np.float32))
         if self.denoise is not None:
             from edlasr.enhance.denoiser import denoise_for_recognition

@@ -1,0 +1,98 @@
+"""Synthetic speech from eSpeak NG: any words, in seeded voices."""
+
+import _ctypes
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from edlasr.arrays import Array
+from edlasr.corpus.audio import resample, to_float, wav_bytes
+from edlasr.corpus.noise import seeded
+from edlasr.corpus.prepare import Corpus
+from edlasr.corpus.tables import to_token
+from edlasr.corpus.utterance import Utterance
+from edlasr.errors import UserError
+from edlasr.files import write_bytes
+from edlasr.jobs import Workers
+
+RATE = 8000
+ENGLISH_ACCENTS = ("en-us", "en", "en-gb-scotland", "en-gb-x-rp", "en-029", "en-gb-x-gbclan", "en-gb-x-gbcwmd", "en-us-nyc")
+VARIANTS = ("m1", "f1", "m2", "f2", "m3", "f3", "m4", "f4", "m5", "f5", "m6", "m7", "klatt", "klatt2", "klatt3")
+ROOM_NOISE_DB = -50  # under the peak: real recordings are never digitally silent
+
+_SYNCHRONOUS, _DONT_EXIT, _UTF8 = 2, 0x8000, 1
+_SPEED, _PITCH, _PITCH_RANGE = 1, 3, 4
+_Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctypes.c_int, ctypes.c_void_p)
+
+
+def speak(texts: Sequence[str], voice: int, language: str, seed: int) -> list[Array]:
+    """Each text at RATE, between short pauses. A voice has its own accent, timbre, pitch and pace, and each take
+    varies a little about those."""
+    rng = seeded(seed, "voice", voice)
+    accent = ENGLISH_ACCENTS[voice % len(ENGLISH_ACCENTS)] if language == "en" else language
+    speed, pitch, level = rng.uniform(135, 190), rng.uniform(30, 70), rng.uniform(0.1, 0.7)
+    takes = []
+    with _engine(f"{accent}+{VARIANTS[voice % len(VARIANTS)]}") as say:
+        for text in texts:
+            samples = say(text, speed * rng.uniform(0.9, 1.1), pitch + rng.uniform(-8, 8), rng.uniform(30, 80))
+            samples = np.pad(samples / np.abs(samples).max(), rng.integers(RATE // 8, RATE // 4, 2))
+            samples += 10 ** (ROOM_NOISE_DB / 20) * rng.standard_normal(len(samples), np.float32)
+            takes.append(samples * np.float32(level * rng.uniform(0.7, 1.3)))
+    return takes
+
+
+def synthesise(words: Sequence[str], voices: int, language: str, seed: int, folder: Path, workers: Workers) -> Corpus:
+    """Write one take of every word in every voice into `folder`."""
+    spoken = workers.map(partial(_write_voice, words, language, seed, folder.absolute()), range(voices), "synthesising")
+    utterances = [one for voice in spoken for one in voice]
+    return Corpus(folder, {"train": utterances}, {to_token(word): word for word in words}, [])
+
+
+def _write_voice(words: Sequence[str], language: str, seed: int, folder: Path, voice: int) -> list[Utterance]:
+    speaker, utterances = f"voice{voice:03d}", []
+    for number, (word, samples) in enumerate(zip(words, speak(words, voice, language, seed), strict=True)):
+        path = folder / speaker / f"{number:04d}.wav"
+        write_bytes(path, wav_bytes(samples, RATE))
+        utterances.append(Utterance(f"{speaker}-{number:04d}", str(path), to_token(word), speaker))
+    return utterances
+
+
+@contextmanager
+def _engine(voice: str) -> Iterator[Callable[[str, float, float, float], Array]]:
+    """The library is loaded afresh each time, because its output depends on all that it has said before."""
+    try:
+        import espeakng_loader
+    except ImportError as error:
+        raise UserError("synthetic speech needs edlasr's `synth` extra; or give recordings of your own") from error
+    library, pieces = ctypes.CDLL(espeakng_loader.get_library_path()), []
+
+    @_Callback
+    def collect(samples: ctypes.c_void_p, count: int, _: object) -> int:
+        pieces.append(ctypes.string_at(samples, 2 * count) if count > 0 else b"")
+        return 0
+
+    def say(text: str, speed: float, pitch: float, pitch_range: float) -> Array:
+        for parameter, value in (_SPEED, speed), (_PITCH, pitch), (_PITCH_RANGE, pitch_range):
+            library.espeak_SetParameter(parameter, round(value), 0)
+        pieces.clear()
+        library.espeak_Synth(text.encode(), ctypes.c_size_t(len(text.encode()) + 1), 0, 1, 0, _UTF8, None, None)
+        samples = np.trim_zeros(np.frombuffer(b"".join(pieces), np.int16))
+        if not len(samples):
+            raise UserError(f"eSpeak NG has no way to say {text!r} in the voice {voice}")
+        return resample(to_float(samples), rate, RATE)
+
+    rate = library.espeak_Initialize(_SYNCHRONOUS, 0, espeakng_loader.get_data_path().encode(), _DONT_EXIT)
+    try:
+        library.espeak_SetSynthCallback(collect)
+        library.espeak_ng_SetRandSeed(ctypes.c_long(1))
+        ctypes.CDLL(None).srand(1)  # the Klatt voices draw from the C library
+        if library.espeak_SetVoiceByName(voice.encode()):
+            raise UserError(f"eSpeak NG has no language {voice.split('+')[0]!r}")
+        yield say
+    finally:
+        library.espeak_Terminate()
+        _ctypes.dlclose(library._handle)
