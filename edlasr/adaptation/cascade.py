@@ -14,8 +14,9 @@ from edlasr.hmm.search import ONLY_WORD, Search, search
 SHORTLIST = 6
 BEAM = 120.0  # how far, in log-likelihood, a word may trail in the sketch and still be looked at
 SHARPNESS = 0.1  # turns log-likelihoods, which count each frame as independent, into log posteriors
-BG = 1
-CR = 1
+BG = 2
+CR = 0
+FR = 0
 OWN = 0
 OWNBEAM = 25.
 
@@ -70,9 +71,9 @@ class Survey:
         return best[scores[best] >= scores[best[0]] - beam]
 
 
-def survey(acoustics: Acoustics, features: Array) -> Survey:
+def survey(acoustics: Acoustics, features: Array, spectrum) -> Survey:
     frames, prior = expand(features), acoustics.prior
-    distortion = start = first_guess(features, prior)
+    distortion = start = first_guess(features, prior, spectrum)
     for _ in range(BG):
         distortion = listen(acoustics.speech, frames, distortion).refined(ONLY_WORD, prior, start)
     sketch = listen(acoustics.sketch, frames, distortion)
@@ -81,10 +82,12 @@ def survey(acoustics: Acoustics, features: Array) -> Survey:
     return Survey(frames, start, sketch, distortion)
 
 
-def hear(acoustics, features):
-    s = survey(acoustics, features)
+def hear(acoustics, features, spectrum):
+    s = survey(acoustics, features, spectrum)
     words = s.shortlist(SHORTLIST, BEAM)
     final = listen(acoustics.words.subset(words), s.frames, s.distortion)
+    for _ in range(FR if len(words) > 1 else 0):
+        final = listen(final.heard.clean, s.frames, final.refined(posteriors(final.found.scores, SHARPNESS), acoustics.prior, s.start))
     scores = final.found.scores.copy()
     if OWN:
         close = np.flatnonzero(scores > scores.max() - OWNBEAM)

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edlasr.adaptation.vts import PAIR, Compensated, Distortion, slopes
+from edlasr.adaptation.vts import PAIR, WARP_SLOPE, Compensated, Distortion, each_stream, slopes
 from edlasr.arrays import Array
 from edlasr.compiled import ONE, ZERO, kernel
-from edlasr.features.cepstra import CEPSTRA
+from edlasr.features.cepstra import CEPSTRA, DCT
 
-QUIET_SHARE = 0.3
+QUIET_SHARE = 0.4
 NOISE_PRECISION = 2.0  # of the first guess at the noise mean
-VARIANCE_FRAMES = 10.0  # how many frames the prior's noise variance is worth
+VARIANCE_FRAMES = 20.0  # how many frames the prior's noise variance is worth
 PHASE = 0.5
+WARP_PRECISION = 1000.0
+MOST_WARP = 0.25
+DETAIL = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,62 +29,81 @@ class Prior:
     def log_density(self, distortion: Distortion, start: Distortion) -> float:
         """Up to a constant, for a clip whose first guess was `start`."""
         channel, noise = distortion.channel - self.channel, distortion.noise - start.noise
-        return -0.5 * float(channel @ self.channel_precision @ channel + NOISE_PRECISION * (noise @ noise))
+        return -0.5 * float(channel @ self.channel_precision @ channel + NOISE_PRECISION * (noise @ noise) + WARP_PRECISION * distortion.warp**2)
 
 
-def first_guess(features: Array, prior: Prior) -> Distortion:
+def first_guess(features: Array, prior: Prior, spectrum=None) -> Distortion:
     """The noise is the quietest frames, and the channel is the expected one."""
     count = max(int(QUIET_SHARE * len(features)), 1)
-    quiet = features.take(features[:, 0].argsort()[:count], axis=0)
+    order = features[:, 0].argsort()[:count]
+    quiet = features.take(order, axis=0)
     average = np.full(count, 1 / count, np.float32)
     mean = average @ quiet
     mean[CEPSTRA:] = 0
     trust = count / (count + VARIANCE_FRAMES)
     variance = trust * (average @ np.square(quiet - mean)) + (1 - trust) * prior.noise_variance
-    return Distortion(mean[:CEPSTRA], variance, prior.channel, PHASE)
+    detail = (average @ spectrum[order, :-1] - mean[:CEPSTRA] @ DCT) if DETAIL else None
+    return Distortion(mean[:CEPSTRA], variance, prior.channel, 0.0, PHASE, detail)
 
 
 def refine(heard: Compensated, statistics: Array, prior: Prior, start: Distortion) -> Distortion:
     """One step towards the most probable distortion, given a search's statistics under the models `heard`."""
     old, noisy = heard.distortion, heard.noisy
     by_mean, by_variance = slopes(statistics, noisy.means, noisy.variances)
+    by_warp = heard.through(each_stream(WARP_SLOPE, heard.voiced), by_variance)[0]
     gradient, hessian, surplus, weight = _normal_equations(
-        heard.jacobian, by_mean, by_variance, noisy.variances, statistics[-1]
+        heard.jacobian, by_warp, by_mean, by_variance, noisy.variances, statistics[-1]
     )
     gradient[:CEPSTRA] += prior.channel_precision @ (prior.channel - old.channel)
-    gradient[CEPSTRA:] += NOISE_PRECISION * (start.noise - old.noise)
+    gradient[CEPSTRA:-1] += NOISE_PRECISION * (start.noise - old.noise)
+    gradient[-1] -= WARP_PRECISION * old.warp
     hessian[:CEPSTRA, :CEPSTRA] += prior.channel_precision
-    hessian[CEPSTRA:, CEPSTRA:] += NOISE_PRECISION * _IDENTITY
+    hessian[CEPSTRA:-1, CEPSTRA:-1] += NOISE_PRECISION * _IDENTITY
+    hessian[-1, -1] += WARP_PRECISION
     step = np.linalg.solve(hessian, gradient).astype(np.float32)
     # EM for the variance: each frame counts as far as the noise is what it shows.
     frames = old.noise_variance * weight
     scatter = old.noise_variance * np.maximum(frames + 2 * old.noise_variance * surplus, 0)
     variance = (scatter + VARIANCE_FRAMES * prior.noise_variance) / (frames + VARIANCE_FRAMES)
-    return Distortion(old.noise + step[CEPSTRA:], variance, old.channel + step[:CEPSTRA], old.phase)
+    warp = min(max(old.warp + float(step[-1]), -MOST_WARP), MOST_WARP)
+    return Distortion(old.noise + step[CEPSTRA:-1], variance, old.channel + step[:CEPSTRA], warp, old.phase, old.detail)
 
 
+WARP = 2 * CEPSTRA  # the unknowns are the channel, the noise and then the warp
 _IDENTITY = np.eye(CEPSTRA)
 
 
 @kernel
-def _normal_equations(jacobian: Array, by_mean: Array, by_variance: Array, variances: Array, counts: Array) -> tuple[Array, Array, Array, Array]:
-    """The gradient (26,) and Gauss-Newton Hessian of the channel and noise means, and two sums for the variance."""
+def _normal_equations(jacobian: Array, by_warp: Array, by_mean: Array, by_variance: Array, variances: Array, counts: Array) -> tuple[Array, Array, Array, Array]:
+    """The gradient (27,) and the Gauss-Newton Hessian of the unknowns, and two sums for the variance."""
     count = len(counts)
     weights = np.empty_like(variances)
     for d in range(len(variances)):
         for n in range(count):
             weights[d, n] = counts[n] / variances[d, n]
-    gradient, hessian = np.zeros(2 * CEPSTRA), np.zeros((2 * CEPSTRA, 2 * CEPSTRA))
+    gradient, hessian = np.zeros(WARP + 1), np.zeros((WARP + 1, WARP + 1))
     surplus, weight = np.full(len(variances), ZERO), np.full(len(variances), ZERO)
     mixed = np.zeros((CEPSTRA, CEPSTRA))
+    for d in range(len(variances)):
+        a, b, c = ZERO, ZERO, ZERO
+        for n in range(count):
+            a += by_warp[d, n] * by_mean[d, n]
+            b += by_warp[d, n] * by_warp[d, n] * weights[d, n]
+            c += by_warp[d, n] * weights[d, n]
+        gradient[WARP] += a
+        hessian[WARP, WARP] += b
+        if d < CEPSTRA:
+            hessian[WARP, CEPSTRA + d] = c
     for i in range(CEPSTRA):
         for j in range(CEPSTRA):
             slope, identity = jacobian[PAIR[i, j]], ONE if i == j else ZERO
-            a, b = ZERO, ZERO
+            a, b, c = ZERO, ZERO, ZERO
             for n in range(count):
                 a += slope[n] * by_mean[j, n]
                 b += slope[n] * weights[j, n]
+                c += slope[n] * weights[j, n] * by_warp[j, n]
             gradient[i] += a
+            hessian[WARP, i] += c
             mixed[i, j] = b
             for base in range(0, len(variances), CEPSTRA):
                 a, b = ZERO, ZERO
@@ -98,6 +120,8 @@ def _normal_equations(jacobian: Array, by_mean: Array, by_variance: Array, varia
             a += by_mean[i, n]
             b += weights[i, n]
         gradient[CEPSTRA + i] = a - gradient[i]
+        hessian[WARP, CEPSTRA + i] -= hessian[WARP, i]
+        hessian[i, WARP], hessian[CEPSTRA + i, WARP] = hessian[WARP, i], hessian[WARP, CEPSTRA + i]
         for j in range(i + 1):
             a = ZERO
             for k in range(CEPSTRA):

@@ -29,6 +29,7 @@ DECAY = 0.0
 MOM = 0.8
 EPS = 0.1
 SKIP = 0.02
+FR = 0
 
 
 def train_discriminatively(acoustics: Acoustics, takes: Takes, augmenter: Augmenter, seed: int, workers: Workers) -> Acoustics:
@@ -53,7 +54,8 @@ def _gradients(acoustics, cepstra, augmenter, examples, seed):
     totals = [np.zeros((len(m.log_weights), 2 * FEATURES + 1), np.float32) for m in (acoustics.sketch, acoustics.words)]
     for word, spectrum in examples:
         states = acoustics.words.first_state[word + 1] - acoustics.words.first_state[word]
-        s = survey(acoustics, cepstra.features(stretch(augmenter.vary(spectrum, rng), states)))
+        spectrum = stretch(augmenter.vary(spectrum, rng), states)
+        s = survey(acoustics, cepstra.features(spectrum), spectrum)
         weights = _weights(s.sketch, word)
         if weights[word] < SKIP:
             continue
@@ -61,6 +63,8 @@ def _gradients(acoustics, cepstra, augmenter, examples, seed):
         rivals = [w for w in s.shortlist(RIVALS + 1, 1e9) if w != word and weights[w] < -SKIP/4][:RIVALS]
         words = np.array([word, *rivals])
         final = listen(acoustics.words.subset(words), s.frames, s.distortion)
+        for _ in range(FR):
+            final = listen(final.heard.clean, s.frames, final.refined(posteriors(final.found.scores, cascade.SHARPNESS), acoustics.prior, s.start))
         weights = _weights(final, 0)
         if weights[0] >= SKIP:
             totals[1][acoustics.words.gaussians_of(words)] += _gradient(final, weights)

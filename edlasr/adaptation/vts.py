@@ -1,12 +1,14 @@
 """Model-domain VTS: what clean Gaussians become in a noise and through a channel, and the gradients of that map."""
 
 from dataclasses import dataclass
+from math import factorial
 
 import numpy as np
 
 from edlasr.arrays import Array
 from edlasr.compiled import HALF, ONE, ZERO, fast_exp, fast_log, kernel
-from edlasr.features.cepstra import CEPSTRA, DCT
+from edlasr.features.cepstra import CEPSTRA, DCT, FEATURES
+from edlasr.features.frontend import BANDS, FrontEnd
 from edlasr.hmm.models import WordModels
 
 _TO_BANDS = np.ascontiguousarray(DCT.T)
@@ -15,19 +17,36 @@ _ROWS, _COLUMNS = np.triu_indices(CEPSTRA)
 PAIR = np.zeros((CEPSTRA, CEPSTRA), np.uint64)
 PAIR[_ROWS, _COLUMNS] = PAIR[_COLUMNS, _ROWS] = np.arange(len(_ROWS))
 _JACOBIAN = DCT[_ROWS] * DCT[_COLUMNS]
+_NO_NOISE = np.zeros(FEATURES, np.float32)
+
+
+def _warp_slope() -> Array:
+    """How cepstra change as the spectrum is read at frequencies scaled by exp(warp), at a warp of 0."""
+    centres, orders = FrontEnd(8000).band_centres(), np.arange(CEPSTRA) * np.pi / BANDS
+    shift = centres / np.gradient(centres) * np.minimum((BANDS - 0.5 - np.arange(BANDS)) / 3, 1)  # the top edge stays
+    slopes = -np.sqrt(2 / BANDS) * orders * np.sin(orders * (np.arange(BANDS)[:, None] + 0.5))
+    return (DCT @ (shift[:, None] * slopes)).astype(np.float32)
+
+
+WARP_SLOPE = _warp_slope()
+_ORDERS = np.arange(16, dtype=np.float32)
+_WARP_SERIES = np.float32([np.linalg.matrix_power(WARP_SLOPE, k).ravel() / float(factorial(k)) for k in range(16)])
 
 
 @dataclass(frozen=True, eq=False)
 class Distortion:
     """One clip's surroundings, as float32 cepstra: `noise` and `channel` are (13,), `noise_variance` is (39,).
 
+    `warp` is the log of the factor by which the voice's frequencies are scaled, as a vocal tract's length does.
     `phase` is the exponent under which speech and noise add: 1 adds powers and 0.5 adds magnitudes.
     """
 
     noise: Array
     noise_variance: Array
     channel: Array
+    warp: float
     phase: float
+    detail: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +65,7 @@ class Compensated:
     noisy: WordModels
     clean: WordModels
     distortion: Distortion
+    voiced: Array  # (39, gaussians): the clean means after the warp
     gap: Array  # (bands, gaussians): log speech over noise
     lift: Array  # (bands, gaussians): log of the sum over noise
     share: Array  # (bands, gaussians): how much of each noisy band is speech
@@ -56,7 +76,7 @@ class Compensated:
         clean, phase = self.clean, np.float32(self.distortion.phase)
         by_mean, by_variance = slopes(statistics, self.noisy.means, self.noisy.variances)
         means, variances, noise_variance, by_jacobian = _pull_back(
-            self.jacobian, by_mean, by_variance, clean.means, clean.variances, self.distortion.noise_variance
+            self.jacobian, by_mean, by_variance, self.voiced, clean.variances, self.distortion.noise_variance
         )
         by_lift = _TO_BANDS @ by_mean[:CEPSTRA]
         by_odds = (_JACOBIAN.T @ by_jacobian) * self.share * (1 - self.share)
@@ -64,17 +84,35 @@ class Compensated:
         channel = means[:CEPSTRA].sum(axis=1)
         by_phase = np.vdot(by_odds, self.gap) + np.vdot(by_lift, self.share * self.gap - self.lift) / phase
         noise = by_mean[:CEPSTRA].sum(axis=1) - channel
-        return Gradient(means, variances, Distortion(noise, noise_variance, channel, float(by_phase)))
+        means = each_stream(warping(self.distortion.warp).T, means)
+        return Gradient(means, variances, Distortion(noise, noise_variance, channel, 0.0, float(by_phase)))
+
+    def through(self, means: Array, variances: Array) -> tuple[Array, Array]:
+        """G m and G² v for each Gaussian and stream. G is symmetric, so this serves in either direction."""
+        return _propagate(self.jacobian, means, variances, _NO_NOISE)
+
+
+def each_stream(matrix: Array, means: Array) -> Array:
+    """Multiply the statics, the deltas and the delta-deltas of (39, gaussians) by one (13, 13) matrix."""
+    return (matrix @ means.reshape(3, CEPSTRA, -1)).reshape(means.shape)
+
+
+def warping(warp: float) -> Array:
+    """exp(warp × WARP_SLOPE), by its series."""
+    return (np.float32(warp) ** _ORDERS @ _WARP_SERIES).reshape(CEPSTRA, CEPSTRA)
 
 
 def compensate(models: WordModels, distortion: Distortion) -> Compensated:
-    gap = _TO_BANDS @ (models.means[:CEPSTRA] + (distortion.channel - distortion.noise)[:, None])
+    voiced = each_stream(warping(distortion.warp), models.means)
+    gap = _TO_BANDS @ (voiced[:CEPSTRA] + (distortion.channel - distortion.noise)[:, None])
+    if distortion.detail is not None:
+        gap -= distortion.detail[:, None]
     share, lift = _mismatch(gap, np.float32(distortion.phase))
     jacobian = _JACOBIAN @ share
-    means, variances = _propagate(jacobian, models.means, models.variances, distortion.noise_variance)
+    means, variances = _propagate(jacobian, voiced, models.variances, distortion.noise_variance)
     np.add(DCT @ lift, distortion.noise[:, None], out=means[:CEPSTRA])
     noisy = WordModels(means, variances, models.log_weights, models.stay, models.first_gaussian, models.first_state)
-    return Compensated(noisy, models, distortion, gap, lift, share, jacobian)
+    return Compensated(noisy, models, distortion, voiced, gap, lift, share, jacobian)
 
 
 @kernel
