@@ -1,1 +1,28 @@
 """Noise-robust isolated-word recognition."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from edlasr.errors import UserError
+
+if TYPE_CHECKING:
+    from edlasr.enhance.denoiser import denoise
+    from edlasr.enhance.noise_model import NoiseModel
+    from edlasr.features.export import mfcc
+    from edlasr.recognition.estimator import Recognizer
+
+__all__ = ["NoiseModel", "Recognizer", "UserError", "denoise", "mfcc"]
+
+_HOMES = {
+    "NoiseModel": "enhance.noise_model",
+    "Recognizer": "recognition.estimator",
+    "denoise": "enhance.denoiser",
+    "mfcc": "features.export",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command line starts without numpy, numba or scikit-learn."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'edlasr' has no attribute {name!r}")
+    return getattr(import_module(f"edlasr.{_HOMES[name]}"), name)

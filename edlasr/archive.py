@@ -2,13 +2,14 @@
 
 import json
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from tokenize import TokenError
 from typing import Any, TypeVar
 
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.errors import UserError
+from edlasr.errors import UserError, blame
 from edlasr.files import PathLike, atomic
 
 T = TypeVar("T")
@@ -34,10 +35,18 @@ def load_archive(path: PathLike, kind: str, version: int, build: Callable[[dict[
             raise UserError(f"{path}: this is an edlasr {meta['kind']} file, but the {kind} file belongs here")
         if meta["version"] > version:
             raise UserError(f"{path}: {kind} format {meta['version']} is newer than {version}; upgrade edlasr")
-        return build(meta, arrays)
+        with blame(path):
+            return build(meta, arrays)
     except UserError:
         raise
     except OSError as error:
         raise UserError(f"{path}: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
+    except (zipfile.BadZipFile, EOFError, RuntimeError, TokenError, SyntaxError, LookupError, TypeError, ValueError) as error:
         raise UserError(f"{path}: truncated, damaged or not an edlasr {kind} file ({error})") from error
+
+
+def require_shapes(arrays: Iterable[Array], shapes: list[tuple[int, ...]]) -> None:
+    """For use inside `build`: the arrays must be finite floats of these shapes."""
+    arrays = list(arrays)
+    if [one.shape for one in arrays] != shapes or not all(one.dtype.kind == "f" and np.isfinite(one).all() for one in arrays):
+        raise ValueError("an array has the wrong shape or is not finite")

@@ -17,24 +17,28 @@ PIECE = 100
 
 @dataclass(frozen=True, eq=False)
 class Learnt:
-    """`steps` is θ at the start and after each iteration. `theta` is the one to use; None means no environment.
+    """`steps` is θ at the start and after each iteration. `trained_on` numbers the examples that MCE saw.
 
     `held_out` has the loss of each candidate on the clips that MCE never saw, and `kept` names the winner.
     """
 
-    theta: Parameters | None
     kept: str
     steps: list[Parameters]
     confusable: list[int]
     trained_on: list[int]
     held_out: dict[str, float]
 
+    @property
+    def theta(self) -> Parameters | None:
+        """The parameters to use. None is no environment."""
+        return None if self.kept == "none" else self.steps[-1 if self.kept == "mce" else 0]
+
 
 def learn(domain: Domain, examples: Sequence[Example], iterations: int, words: int, workers: Workers) -> Learnt:
     """With no iterations this is the maximum-likelihood start, unchecked: the control for EDL."""
     start = domain.start([one.spectrum for one in examples], [one.truth for one in examples])
     if not iterations:
-        return Learnt(start, "start", [start], [], [], {})
+        return Learnt("start", [start], [], [], {})
     margins, rivals = contests(domain, examples, start, workers)
     truths = np.array([one.truth for one in examples])
     confusable = confusable_words(truths, rivals, loss(margins), words)
@@ -47,8 +51,7 @@ def learn(domain: Domain, examples: Sequence[Example], iterations: int, words: i
 
     losses = {"none": held_out_loss(None), "start": float(loss(margins[held]).mean()), "mce": held_out_loss(steps[-1])}
     kept = min(losses, key=losses.__getitem__)
-    theta = {"none": None, "start": start, "mce": steps[-1]}[kept]
-    return Learnt(theta, kept, steps, confusable, train.tolist(), losses)
+    return Learnt(kept, steps, confusable, train.tolist(), losses)
 
 
 def contests(
@@ -64,12 +67,8 @@ def _contests(domain: Domain, theta: Parameters | None, examples: Sequence[Examp
     pairs = []
     for example in examples:
         verdict = domain.judge(example.spectrum, theta)
-        right = verdict.words == example.truth
-        if right.all() or not right.any():  # the search dropped every rival, or the truth
-            pairs.append((-np.inf if right.all() else np.inf, verdict.best))
-        else:
-            margin = float(verdict.scores[~right][0] - verdict.scores[right][0]) / len(example.spectrum)
-            pairs.append((margin, int(verdict.words[~right][0])))
+        truth, rival = verdict.contest(example.truth, 1)
+        pairs.append((float(verdict.scores[rival] - verdict.scores[truth]) / len(example.spectrum), int(rival)))
     return pairs
 
 

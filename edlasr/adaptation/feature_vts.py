@@ -13,8 +13,8 @@ from edlasr.features.cepstra import FEATURES, Cepstra
 from edlasr.features.frontend import BANDS
 from edlasr.hmm.models import WordModels, single
 from edlasr.hmm.scoring import coefficients, expand
-from edlasr.hmm.search import search
-from edlasr.hmm.verdict import Verdict, plain_verdict
+from edlasr.hmm.search import Search, search
+from edlasr.hmm.verdict import Verdict
 
 COLUMNS = BANDS + 1  # the frame's energy is treated as one more band
 QUIET_SHARE = 0.25
@@ -102,7 +102,7 @@ class FeatureVts:
 
     models: WordModels
     cepstra: Cepstra
-    clean_speech: CleanSpeech
+    clean_speech: CleanSpeech | None
 
     steps = STEPS
     neutral = staticmethod(neutral)
@@ -111,9 +111,12 @@ class FeatureVts:
     def table(self) -> Array:
         return coefficients(self.models.means, self.models.variances, self.models.log_weights)
 
-    def judge(self, spectrum: Array, theta: Parameters | None) -> Verdict:
+    def overview(self, spectrum: Array, theta: Parameters | None) -> Search:
         clean = spectrum if theta is None else Cleaning(spectrum, theta).clean
-        return plain_verdict(self.models, self.cepstra.features(clean), self.table)
+        return search(self.models, expand(self.cepstra.features(clean)), self.table)
+
+    def judge(self, spectrum: Array, theta: Parameters | None) -> Verdict:
+        return Verdict.of(self.overview(spectrum, theta))
 
     def prepare(self, spectrum: Array, truth: int, theta: Parameters) -> tuple[Array, Array]:
         """The clip, and its own word followed by its closest rivals in the whole vocabulary."""
@@ -133,6 +136,7 @@ class FeatureVts:
     def start(self, spectra: Sequence[Array], truths: Sequence[int]) -> Parameters:
         """EM for μn, Σn and h on the noisy frames, against the clean GMM mapped through the mismatch function."""
         theta, gmm = neutral(), self.clean_speech
+        assert gmm is not None
         clips = [(one, quiet_level(one)) for one in spectra[:: -(-len(spectra) // START_CLIPS)]]
         for _ in range(START_ITERATIONS):
             noise_variance = np.exp(theta["log_noise_variance"])

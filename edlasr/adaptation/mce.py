@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from edlasr.arrays import Array
+from edlasr.hmm.search import Search
 from edlasr.hmm.verdict import Verdict
 
 Parameters = dict[str, Array]
@@ -34,6 +35,9 @@ class Domain(Protocol):
 
     def judge(self, spectrum: Array, theta: Parameters | None) -> Verdict:
         """Decode a clip. None means as the model does with no environment."""
+
+    def overview(self, spectrum: Array, theta: Parameters | None) -> Search:
+        """The search of the whole vocabulary that `judge` begins with."""
 
     def prepare(self, spectrum: Array, truth: int, theta: Parameters) -> Any:
         """All that `misclassification` needs of a clip and that changes only slowly with θ."""

@@ -34,7 +34,7 @@ def train_adaptively(takes: Takes, states: Array, sizes: Array, seed: int, worke
     """Word models with `states[word]` states and `sizes[state]` Gaussians, and the smaller models that go with them."""
     ones = np.ones_like(sizes)
     ones[SILENCE] = min(SKETCH_SILENCE, sizes[SILENCE])
-    models = train_viterbi(_cleaner_half(takes), states, ones, seed, workers)
+    models = train_viterbi(cleaner_half(takes), states, ones, seed, workers)
     quiet = slice(models.first_gaussian[SILENCE + 1])
     prior = Prior(np.zeros(CEPSTRA, np.float32), CHANNEL_PRECISION, models.variances[:, quiet].min(axis=1))
     models.means[0, quiet] -= SILENCE_DROP
@@ -98,7 +98,7 @@ def _statistics(
     return total, found
 
 
-def _cleaner_half(takes: Takes) -> Takes:
+def cleaner_half(takes: Takes) -> Takes:
     """Each word's takes with the deepest pauses."""
 
     def floor(spectrum: Array) -> float:

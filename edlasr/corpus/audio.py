@@ -12,13 +12,14 @@ import soxr
 from numpy.typing import ArrayLike
 
 from edlasr.arrays import Array
-from edlasr.errors import UserError, blame
+from edlasr.errors import UserError, blame, require_whole
 from edlasr.files import PathLike
 
 Sound = tuple[Array, int]  # mono float32 samples, and their rate
 
 BLOCK_FRAMES = 1 << 17
 MOST_CHANNELS = 1024
+RATES = (4000, 384_000)  # for recognition
 AUDIO_SUFFIXES = frozenset(
     {".aif", ".aifc", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist", ".oga", ".ogg", ".opus", ".rf64", ".snd"}
     | {".sph", ".voc", ".w64", ".wav", ".wave"}
@@ -99,6 +100,11 @@ def to_float(samples: ArrayLike) -> Array:
     if not np.isfinite(array).all():
         raise UserError("some samples are NaN or infinite")
     return array
+
+
+def require_rate(rate: int) -> int:
+    require_whole("the sample rate", rate, *RATES)
+    return int(rate)
 
 
 def to_mono(samples: Array) -> Array:

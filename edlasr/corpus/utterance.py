@@ -6,7 +6,7 @@ from functools import lru_cache
 import soundfile
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import Sound, open_audio, read_frames, to_mono
+from edlasr.corpus.audio import Sound, open_audio, read_frames, require_rate, to_mono
 from edlasr.errors import UserError, blame
 
 SHORTEST_CLIP_SECONDS = 0.1
@@ -81,7 +81,7 @@ class Waveform:
 def _long_enough(samples: Array, rate: int) -> Sound:
     if len(samples) < SHORTEST_CLIP_SECONDS * rate:
         raise UserError(f"too short: {len(samples) / rate:.3f} s, and a word needs {SHORTEST_CLIP_SECONDS} s")
-    return samples, rate
+    return samples, require_rate(rate)
 
 
 @lru_cache(maxsize=2)  # consecutive segments mostly share a recording

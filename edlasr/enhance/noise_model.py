@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edlasr.archive import load_archive, save_archive
+from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array
 from edlasr.enhance.frames import Framing, power_of
 from edlasr.enhance.risk import tail_tables
@@ -54,8 +54,7 @@ class NoiseModel:
         def build(meta: dict[str, Any], arrays: dict[str, Array]) -> "NoiseModel":
             model = cls(meta["rate"], **arrays)
             shape = (len(Framing(model.rate, False).window), MOST_COMPONENTS)
-            if {(*model.scale.shape, MOST_COMPONENTS), model.weights.shape, model.means.shape} != {shape}:
-                raise ValueError("its arrays do not fit its sample rate")
+            require_shapes([model.scale, model.weights, model.means, model.deviations], [shape[:1], *[shape] * 3])
             return model
 
         return load_archive(path, "noise model", FORMAT, build)

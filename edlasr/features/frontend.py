@@ -11,6 +11,7 @@ from edlasr.arrays import Array
 from edlasr.compiled import ZERO, kernel
 from edlasr.corpus.audio import resample
 
+MODEL_RATE = 8000  # all audio is brought to this: it is as accurate as 16 kHz, and telephone audio then fits too
 BANDS = 23
 FRAME_SECONDS = 0.025
 FRAMES_PER_SECOND = 100

@@ -59,6 +59,22 @@ class WordModels:
             1 + offsets(self.first_state[1:][words] - self.first_state[words]),
         )
 
+    def check(self, features: int) -> None:
+        """For models from a file: the kernels trust these shapes and indices."""
+        states, gaussians = len(self.stay), len(self.log_weights)
+        numbers, ranges = (self.means, self.variances, self.log_weights, self.stay), (self.first_gaussian, self.first_state)
+        sound = (
+            [one.shape for one in numbers] == [(features, gaussians)] * 2 + [(gaussians,), (states,)]
+            and all(one.dtype == np.float32 and np.isfinite(one).all() for one in numbers)
+            and all(one.dtype == np.int64 and one.ndim == 1 and (np.diff(one) > 0).all() for one in ranges)
+            and len(self.first_gaussian) == states + 1
+            and [one[end] for one in ranges for end in (0, -1)] == [0, gaussians, 1, states]
+            and self.variances.min() > 0
+            and 0 < self.stay.min() <= self.stay.max() < 1
+        )
+        if not sound:
+            raise ValueError("the word models are inconsistent")
+
     def with_gaussians(self, means: Array, variances: Array) -> "WordModels":
         return replace(self, means=single(means), variances=single(variances))
 

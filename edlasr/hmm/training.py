@@ -32,6 +32,10 @@ class Takes:
     def counts(self) -> Array:
         return np.array([len(takes) for takes in self.spectra])
 
+    @property
+    def all(self) -> list[Array]:
+        return [spectrum for takes in self.spectra for spectrum in takes]
+
     def total(
         self, models: WordModels, gather: Callable[[WordModels, Cepstra, Sequence[Array]], Array], workers: Workers
     ) -> Array:

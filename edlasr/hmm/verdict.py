@@ -5,43 +5,37 @@ from dataclasses import dataclass
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.hmm.models import SILENCE, WordModels
-from edlasr.hmm.scoring import expand
-from edlasr.hmm.search import Search, search
+from edlasr.hmm.models import SILENCE
+from edlasr.hmm.search import Search
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """The `words` that were scored in full, best first, and their `scores`.
+    """`scores` is (words,). `start` and `end` are the frames that the best word spans.
 
-    `start` and `end` are the frames that the best word spans, and `silence` is the score of no word at all.
+    `gain` is how much better that word explains the clip than silence does.
     """
 
-    words: Array
     scores: Array
     start: int
     end: int
-    silence: float
+    gain: float
 
     @classmethod
-    def of(cls, found: Search, words: Array | None = None) -> "Verdict":
-        """`words` numbers the searched words in the vocabulary, if they are only some of it."""
-        order = (-found.scores).argsort(kind="stable")
-        spoken = (found.paths[order[0]] != SILENCE).nonzero()[0]
+    def of(cls, found: Search) -> "Verdict":
+        best = found.scores.argmax()
+        spoken = (found.paths[best] != SILENCE).nonzero()[0]
         start, end = (int(spoken[0]), int(spoken[-1]) + 1) if len(spoken) else (0, 0)
-        return cls(order if words is None else words[order], found.scores[order], start, end, found.silence_score)
+        return cls(found.scores, start, end, float(found.scores[best]) - found.silence_score)
 
     @property
     def best(self) -> int:
-        return int(self.words[0])
+        return int(self.scores.argmax())
 
     def contest(self, truth: int, rivals: int) -> Array:
         """The true word, then the best wrong ones."""
-        return np.concatenate([[truth], self.words[self.words != truth][:rivals]])
-
-
-def plain_verdict(models: WordModels, features: Array, table: Array) -> Verdict:
-    return Verdict.of(search(models, expand(features), table))
+        order = (-self.scores).argsort(kind="stable")
+        return np.concatenate([[truth], order[order != truth][:rivals]])
 
 
 def posteriors(scores: Array, sharpness: float) -> Array:

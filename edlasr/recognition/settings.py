@@ -14,14 +14,16 @@ MOST_MIXTURES = 64
 
 @dataclass(frozen=True)
 class TrainSettings:
-    """`states` is per word and `mixtures` per state. Where they or the `rate` are None, the preset chooses."""
+    """`states` is per word and `mixtures` per state. `epochs` is of discriminative training.
+
+    Where one is None, the preset chooses.
+    """
 
     preset: str = "best"
     states: int | None = None
     mixtures: int | None = None
     denoise: str | None = None
     cmn: bool = False
-    rate: int | None = None
     epochs: int | None = None
     seed: int = 0
 
@@ -31,7 +33,7 @@ class TrainSettings:
         require_choice("cmn", self.cmn, (False, True) if self.preset == "paper" else (False,), " with this preset")
         require_choice("epochs", self.epochs, (None, self.epochs if self.preset == "best" else 0), " with this preset")
         require_whole("seed", self.seed, 0, 2**32 - 1)
-        limits = {"states": (1, MOST_STATES), "mixtures": (1, MOST_MIXTURES), "rate": (8000, 96000), "epochs": (0, 1000)}
+        limits = {"states": (1, MOST_STATES), "mixtures": (1, MOST_MIXTURES), "epochs": (0, 1000)}
         for name, (least, most) in limits.items():
             if getattr(self, name) is not None:
                 require_whole(name, getattr(self, name), least, most)

@@ -1,0 +1,48 @@
+"""MFCCs for use elsewhere: as an array, or as a Kaldi archive."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from numpy.typing import ArrayLike
+
+from edlasr.arrays import Array
+from edlasr.corpus.audio import require_rate, to_float, to_mono
+from edlasr.corpus.tables import write_table
+from edlasr.corpus.utterance import Utterance
+from edlasr.errors import UserError
+from edlasr.features.cepstra import Cepstra
+from edlasr.features.frontend import FRAME_SECONDS, FrontEnd
+from edlasr.files import atomic
+from edlasr.jobs import Workers, batched
+
+PIECE = 100
+
+
+def mfcc(samples: ArrayLike, rate: int, cmn: bool = False) -> Array:
+    """(frames, 39): log energy and c1 to c12, their deltas and their delta-deltas, every 10 ms, up to half the rate.
+
+    Samples are integers or floats, (samples,) or (samples, channels). Their level does not matter.
+    """
+    front_end, mono = FrontEnd(require_rate(rate)), to_mono(to_float(samples))
+    if len(mono) < front_end.frame:
+        raise UserError(f"{len(mono)} samples are too few for one frame of {FRAME_SECONDS} s")
+    return Cepstra(cmn=cmn).features(front_end.spectrum(mono, rate))
+
+
+def export_features(utterances: Sequence[Utterance], ark: Path, scp: Path, rate: int, cmn: bool, workers: Workers) -> None:
+    from kaldiio import save_mat
+
+    places = {}
+    with atomic(ark) as scratch, scratch.open("wb") as file:
+        for piece in workers.map(partial(_features, rate, cmn), batched(utterances, PIECE), "features"):
+            for key, features in piece:
+                file.write(f"{key} ".encode())
+                places[key] = f"{ark.absolute()}:{file.tell()}"
+                save_mat(file, features)
+    write_table(scp, places)
+
+
+def _features(rate: int, cmn: bool, utterances: Sequence[Utterance]) -> list[tuple[str, Array]]:
+    front_end = FrontEnd(require_rate(rate))
+    return [(one.id, Cepstra(cmn=cmn).features(front_end.spectrum(*one.read()))) for one in utterances]

@@ -1,0 +1,78 @@
+"""Recordings of any length, and live audio."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike
+
+from edlasr.arrays import Array
+from edlasr.corpus.audio import open_audio, read_blocks, require_rate, to_float, to_mono
+from edlasr.errors import UserError, blame
+from edlasr.features.frontend import FRAMES_PER_SECOND
+from edlasr.files import PathLike
+from edlasr.recognition.decoding import Decoder
+from edlasr.recognition.endpoints import Endpointer
+from edlasr.recognition.settings import RecognizeSettings
+from edlasr.recognition.words import Word, find_words
+
+SHORT_SECONDS = 2.0  # a recording up to this long is heard whole
+
+
+class Stream:
+    """Takes audio in pieces of any size, and gives each word once a short pause has followed it."""
+
+    def __init__(self, decoder: Decoder, rate: int, settings: RecognizeSettings) -> None:
+        require_rate(rate)
+        self._decoder, self._settings, self._rate = decoder, settings, decoder.model.front_end.rate
+        self._endpointer = Endpointer(decoder.model.front_end)
+        self._resampler = soxr.ResampleStream(rate, self._rate, 1, quality="MQ") if rate != self._rate else None
+        self._finished = False
+
+    def feed(self, samples: ArrayLike) -> list[Word]:
+        """Integer or float (samples,) or (samples, channels)."""
+        if self._finished:
+            raise UserError("this stream has been finished; start another")
+        return self._take(to_mono(to_float(samples)), last=False)
+
+    def finish(self) -> list[Word]:
+        """Any word that the audio ends in."""
+        if self._finished:
+            return []
+        self._finished = True
+        return self._take(np.zeros(0, np.float32), last=True) + self._words(self._endpointer.finish())
+
+    def _take(self, samples: Array, last: bool) -> list[Word]:
+        if self._resampler is not None:
+            samples = self._resampler.resample_chunk(np.ascontiguousarray(samples), last)
+        return self._words(self._endpointer.feed(samples))
+
+    def _words(self, stretches: Iterable[tuple[int, Array]]) -> list[Word]:
+        return [
+            word
+            for frame, samples in stretches
+            for word in find_words(self._decoder, samples, self._rate, frame / FRAMES_PER_SECOND, self._settings)
+        ]
+
+
+def recognize(decoder: Decoder, blocks: Iterable[Array], rate: int, settings: RecognizeSettings) -> Iterator[Word]:
+    """The words in a recording that arrives as float blocks."""
+    require_rate(rate)
+    blocks, opening = iter(blocks), np.zeros(0, np.float32)
+    for block in blocks:
+        opening = np.concatenate([opening, to_mono(block)])
+        if len(opening) > SHORT_SECONDS * rate:
+            break
+    else:
+        yield from find_words(decoder, opening, rate, 0.0, settings)
+        return
+    stream = Stream(decoder, rate, settings)
+    yield from stream.feed(opening)
+    for block in blocks:
+        yield from stream.feed(block)
+    yield from stream.finish()
+
+
+def recognize_file(decoder: Decoder, settings: RecognizeSettings, path: PathLike) -> list[Word]:
+    with open_audio(path) as sound, blame(path):
+        return list(recognize(decoder, read_blocks(sound), sound.samplerate, settings))

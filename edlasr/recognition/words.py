@@ -1,0 +1,65 @@
+"""Open listening: the words in a stretch of audio, if any, each with its times and a confidence."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from edlasr.arrays import Array
+from edlasr.corpus.utterance import SHORTEST_CLIP_SECONDS
+from edlasr.features.frontend import FRAMES_PER_SECOND
+from edlasr.hmm.training import speech_span
+from edlasr.hmm.verdict import Verdict, posteriors
+from edlasr.hmm.word_loop import word_spans
+from edlasr.recognition.decoding import Decoder
+from edlasr.recognition.settings import RecognizeSettings
+
+SHARPNESS = {"best": 0.06, "paper": 0.03}  # makes the posteriors match accuracy on held-out speakers
+LEAST_GAIN = 60.0  # how much better than silence, in log-likelihood, a word must explain the audio
+WORD_PENALTY = 150.0
+
+
+@dataclass(frozen=True)
+class Word:
+    """Times are in seconds. `nbest` is (word, probability), best first; `confidence` is its first probability."""
+
+    word: str
+    start: float
+    end: float
+    confidence: float
+    nbest: tuple[tuple[str, float], ...]
+
+
+def probabilities(decoder: Decoder, verdict: Verdict) -> Array:
+    """Of each word, given that one of them was said."""
+    return posteriors(verdict.scores.astype(float), SHARPNESS[decoder.model.settings.preset])
+
+
+def find_words(decoder: Decoder, samples: Array, rate: int, offset: float, settings: RecognizeSettings) -> list[Word]:
+    """`offset` is the time of the first sample."""
+    model = decoder.model
+    if len(samples) < SHORTEST_CLIP_SECONDS * rate:
+        return []
+    spectrum = model.front_end.spectrum(samples, rate)
+    cuts = _cuts(decoder, spectrum)
+    words = []
+    for first, end in pairwise(cuts):
+        piece = spectrum[first:end]
+        verdict = decoder.verdict(piece - piece[:, -1].max())
+        chances = probabilities(decoder, verdict)
+        if verdict.gain < LEAST_GAIN or chances[verdict.best] < settings.threshold:
+            continue
+        nbest = tuple((model.spelt(w), float(chances[w])) for w in (-chances).argsort(kind="stable")[: settings.nbest])
+        times = (offset + (first + min(frame, len(piece))) / FRAMES_PER_SECOND for frame in (verdict.start, verdict.end))
+        words.append(Word(nbest[0][0], *(round(time, 2) for time in times), nbest[0][1], nbest))
+    return words
+
+
+def _cuts(decoder: Decoder, spectrum: Array) -> list[int]:
+    """Frames that part one word from the next. Speech no longer than one word could be is left whole."""
+    start, end = speech_span(spectrum)
+    loud = np.flatnonzero(spectrum[:, -1] > -3)
+    if max(end, loud[-1]) - min(start, loud[0]) <= decoder.model.longest_word:
+        return [0, len(spectrum)]
+    spans = word_spans(decoder.domain.overview(spectrum, decoder.theta), WORD_PENALTY)
+    return [0, *((one[1] + other[0]) // 2 for one, other in pairwise(spans)), len(spectrum)]
