@@ -1,6 +1,7 @@
 """Recognising one clip with model-domain VTS: ever finer models of ever fewer words, re-estimating on the way."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,15 +11,15 @@ from edlasr.arrays import Array
 from edlasr.hmm.models import WordModels
 from edlasr.hmm.scoring import expand
 from edlasr.hmm.search import ONLY_WORD, Search, search
+from edlasr.hmm.verdict import Verdict
 
-SHORTLIST = 6
-BEAM = 120.0  # how far, in log-likelihood, a word may trail in the sketch and still be looked at
-SHARPNESS = 0.1  # turns log-likelihoods, which count each frame as independent, into log posteriors
-BG = 2
-CR = 0
-FR = 0
-OWN = 0
-OWNBEAM = 25.
+# Beams are how far a word's log-likelihood may trail the best one's for it to reach the next pass.
+SPEECH_PASSES = 2
+SPEECH_STRIDE = 1.0
+SHORTLIST, SHORTLIST_BEAM = 6, 100.0
+FINALISTS, FINALIST_BEAM = 3, 25.0
+
+Tuning = Callable[[WordModels, Distortion], tuple[WordModels, Distortion]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +43,8 @@ class Pass:
         """Of the words' scores, summed with these weights."""
         return self.heard.gradient(self.found.statistics(weights))
 
-    def refined(self, weights: Array, prior: Prior, start: Distortion) -> Distortion:
-        return refine(self.heard, self.found.statistics(weights), prior, start)
+    def refined(self, weights: Array, prior: Prior, start: Distortion, stride: float = 1.0) -> Distortion:
+        return refine(self.heard, self.found.statistics(weights), prior, start, stride)
 
 
 def listen(models: WordModels, frames: Array, distortion: Distortion) -> Pass:
@@ -51,49 +52,67 @@ def listen(models: WordModels, frames: Array, distortion: Distortion) -> Pass:
     return Pass(heard, search(heard.noisy, frames))
 
 
-def posteriors(scores: Array, sharpness: float) -> Array:
-    odds = np.exp(np.maximum(sharpness * (scores - scores.max()), -50))
-    return odds / odds.sum()
-
-
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """The cheap passes over one clip: the `sketch` of every word, and the distortion that it points to."""
+    """The cheap passes: a `distortion` that needs no guess at the word, and under it the `sketch` of every word."""
 
     frames: Array
     start: Distortion
-    sketch: Pass
     distortion: Distortion
-
-    def shortlist(self, size: int, beam: float) -> Array:
-        scores = self.sketch.found.scores
-        best = np.argsort(-scores, kind="stable")[:size]
-        return best[scores[best] >= scores[best[0]] - beam]
+    sketch: Pass
 
 
-def survey(acoustics: Acoustics, features: Array, spectrum) -> Survey:
+def survey(acoustics: Acoustics, features: Array) -> Survey:
     frames, prior = expand(features), acoustics.prior
-    distortion = start = first_guess(features, prior, spectrum)
-    for _ in range(BG):
-        distortion = listen(acoustics.speech, frames, distortion).refined(ONLY_WORD, prior, start)
-    sketch = listen(acoustics.sketch, frames, distortion)
-    if CR:
-        distortion = sketch.refined(posteriors(sketch.found.scores, SHARPNESS), prior, start)
-    return Survey(frames, start, sketch, distortion)
+    distortion = start = first_guess(features, prior)
+    for _ in range(SPEECH_PASSES):
+        distortion = listen(acoustics.speech, frames, distortion).refined(ONLY_WORD, prior, start, SPEECH_STRIDE)
+    return Survey(frames, start, distortion, listen(acoustics.sketch, frames, distortion))
 
 
-def hear(acoustics, features, spectrum):
-    s = survey(acoustics, features, spectrum)
-    words = s.shortlist(SHORTLIST, BEAM)
-    final = listen(acoustics.words.subset(words), s.frames, s.distortion)
-    for _ in range(FR if len(words) > 1 else 0):
-        final = listen(final.heard.clean, s.frames, final.refined(posteriors(final.found.scores, SHARPNESS), acoustics.prior, s.start))
-    scores = final.found.scores.copy()
-    if OWN:
-        close = np.flatnonzero(scores > scores.max() - OWNBEAM)
-        if len(close) > 1:
-            scores -= 1000
-            for k in close:
-                d = final.refined(np.eye(len(words), dtype=np.float32)[k], acoustics.prior, s.start)
-                scores[k] = listen(acoustics.words.subset(words[k:k+1]), s.frames, d).found.scores[0] + acoustics.prior.log_density(d, s.start)
-    return s, words, scores
+@dataclass(frozen=True, eq=False)
+class Hearing:
+    """A clip's `verdict`, and the pass of the full models over the shortlisted `words`."""
+
+    verdict: Verdict
+    survey: Survey
+    words: Array
+    full: Pass
+
+
+def hear(acoustics: Acoustics, features: Array, tuning: Tuning | None = None) -> Hearing:
+    """Close finalists are each scored under the distortion that suits them best, so none is favoured by another's."""
+    first = survey(acoustics, features)
+    words = leaders(first.sketch.found.scores, SHORTLIST, SHORTLIST_BEAM)
+    full = listen(acoustics.words.subset(words), first.frames, first.distortion)
+    scores = full.found.scores
+    finalists = leaders(scores, FINALISTS, FINALIST_BEAM)
+    if len(finalists) > 1:
+        own = []
+        for place in finalists:
+            models, distortion, cost = own_distortion(full, place, acoustics.prior, first.start)
+            models, distortion = tuning(models, distortion) if tuning else (models, distortion)
+            own.append(listen(models, first.frames, distortion).found.scores[0] + cost)
+        scores = _merge(scores, finalists, np.array(own))
+    verdict = replace(Verdict.of(full.found), scores=_merge(first.sketch.found.scores, words, scores))
+    return Hearing(verdict, first, words, full)
+
+
+def own_distortion(done: Pass, place: int, prior: Prior, start: Distortion) -> tuple[WordModels, Distortion, float]:
+    """One word of a pass: its models, the distortion refined on its path alone, and that distortion's log prior."""
+    weights = np.zeros(len(done.found.scores), np.float32)
+    weights[place] = 1
+    distortion = done.refined(weights, prior, start)
+    return done.heard.clean.subset([place]), distortion, prior.log_density(distortion, start)
+
+
+def leaders(scores: Array, most: int, beam: float) -> Array:
+    best = (-scores).argsort(kind="stable")[:most]
+    return best[scores[best] >= scores[best[0]] - beam]
+
+
+def _merge(rough: Array, chosen: Array, fine: Array) -> Array:
+    """Scores for all words: the `fine` ones, and under them the others, as far behind as they were."""
+    merged = np.minimum(rough + (fine.max() - rough.max()), fine.min() - 1)
+    merged[chosen] = fine
+    return merged

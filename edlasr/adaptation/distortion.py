@@ -7,15 +7,14 @@ import numpy as np
 from edlasr.adaptation.vts import PAIR, WARP_SLOPE, Compensated, Distortion, each_stream, slopes
 from edlasr.arrays import Array
 from edlasr.compiled import ONE, ZERO, kernel
-from edlasr.features.cepstra import CEPSTRA, DCT
+from edlasr.features.cepstra import CEPSTRA
 
 QUIET_SHARE = 0.4
 NOISE_PRECISION = 2.0  # of the first guess at the noise mean
 VARIANCE_FRAMES = 20.0  # how many frames the prior's noise variance is worth
 PHASE = 0.5
-WARP_PRECISION = 1000.0
+WARP_PRECISION = 300.0
 MOST_WARP = 0.25
-DETAIL = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +31,7 @@ class Prior:
         return -0.5 * float(channel @ self.channel_precision @ channel + NOISE_PRECISION * (noise @ noise) + WARP_PRECISION * distortion.warp**2)
 
 
-def first_guess(features: Array, prior: Prior, spectrum=None) -> Distortion:
+def first_guess(features: Array, prior: Prior) -> Distortion:
     """The noise is the quietest frames, and the channel is the expected one."""
     count = max(int(QUIET_SHARE * len(features)), 1)
     order = features[:, 0].argsort()[:count]
@@ -42,11 +41,10 @@ def first_guess(features: Array, prior: Prior, spectrum=None) -> Distortion:
     mean[CEPSTRA:] = 0
     trust = count / (count + VARIANCE_FRAMES)
     variance = trust * (average @ np.square(quiet - mean)) + (1 - trust) * prior.noise_variance
-    detail = (average @ spectrum[order, :-1] - mean[:CEPSTRA] @ DCT) if DETAIL else None
-    return Distortion(mean[:CEPSTRA], variance, prior.channel, 0.0, PHASE, detail)
+    return Distortion(mean[:CEPSTRA], variance, prior.channel, 0.0, PHASE)
 
 
-def refine(heard: Compensated, statistics: Array, prior: Prior, start: Distortion) -> Distortion:
+def refine(heard: Compensated, statistics: Array, prior: Prior, start: Distortion, stride: float = 1.0) -> Distortion:
     """One step towards the most probable distortion, given a search's statistics under the models `heard`."""
     old, noisy = heard.distortion, heard.noisy
     by_mean, by_variance = slopes(statistics, noisy.means, noisy.variances)
@@ -61,12 +59,14 @@ def refine(heard: Compensated, statistics: Array, prior: Prior, start: Distortio
     hessian[CEPSTRA:-1, CEPSTRA:-1] += NOISE_PRECISION * _IDENTITY
     hessian[-1, -1] += WARP_PRECISION
     step = np.linalg.solve(hessian, gradient).astype(np.float32)
+    step[:CEPSTRA] *= stride
+    step[-1] *= stride
     # EM for the variance: each frame counts as far as the noise is what it shows.
     frames = old.noise_variance * weight
     scatter = old.noise_variance * np.maximum(frames + 2 * old.noise_variance * surplus, 0)
     variance = (scatter + VARIANCE_FRAMES * prior.noise_variance) / (frames + VARIANCE_FRAMES)
     warp = min(max(old.warp + float(step[-1]), -MOST_WARP), MOST_WARP)
-    return Distortion(old.noise + step[CEPSTRA:-1], variance, old.channel + step[:CEPSTRA], warp, old.phase, old.detail)
+    return Distortion(old.noise + step[CEPSTRA:-1], variance, old.channel + step[:CEPSTRA], warp, old.phase)
 
 
 WARP = 2 * CEPSTRA  # the unknowns are the channel, the noise and then the warp

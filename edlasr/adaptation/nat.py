@@ -88,9 +88,8 @@ def _statistics(
 ) -> tuple[Array, list[Distortion]]:
     total, found = np.zeros((2 * FEATURES + 1, len(models.log_weights))), []
     for spectrum, distortion in zip(spectra, known, strict=True):
-        spectrum = stretch(spectrum, len(models.stay) - 1)
-        features = cepstra.features(spectrum)
-        frames, start = expand(features), first_guess(features, prior, spectrum)
+        features = cepstra.features(stretch(spectrum, len(models.stay) - 1))
+        frames, start = expand(features), first_guess(features, prior)
         done = listen(models, frames, distortion or listen(models, frames, start).refined(ONLY_WORD, prior, start))
         statistics = done.found.statistics(ONLY_WORD)
         total += clean_statistics(done.heard, statistics)

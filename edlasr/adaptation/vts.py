@@ -46,7 +46,6 @@ class Distortion:
     channel: Array
     warp: float
     phase: float
-    detail: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +104,6 @@ def warping(warp: float) -> Array:
 def compensate(models: WordModels, distortion: Distortion) -> Compensated:
     voiced = each_stream(warping(distortion.warp), models.means)
     gap = _TO_BANDS @ (voiced[:CEPSTRA] + (distortion.channel - distortion.noise)[:, None])
-    if distortion.detail is not None:
-        gap -= distortion.detail[:, None]
     share, lift = _mismatch(gap, np.float32(distortion.phase))
     jacobian = _JACOBIAN @ share
     means, variances = _propagate(jacobian, voiced, models.variances, distortion.noise_variance)
