@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from edlasr.cli.options import report
 from edlasr.errors import UserError
 
 COMMANDS = {
@@ -49,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (UserError, OSError) as error:
-        print(f"edlasr: error: {error}", file=sys.stderr)
+        report(error)
         return 1
     except KeyboardInterrupt:
         return 130

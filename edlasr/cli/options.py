@@ -1,14 +1,34 @@
-"""Options that several commands share."""
+"""What several commands share."""
 
 import argparse
+import sys
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from edlasr.errors import blame
 from edlasr.jobs import all_cores
+from edlasr.recognition.settings import COMPENSATIONS
+
+if TYPE_CHECKING:
+    from edlasr.recognition.decoding import Decoder
+
+T = TypeVar("T")
+
+
+def whole(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
 
 
 def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    if not whole(text):
+        raise argparse.ArgumentTypeError("expected a number above 0")
     return int(text)
+
+
+def add_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a Kaldi data directory")
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:
@@ -17,3 +37,42 @@ def add_jobs(parser: argparse.ArgumentParser) -> None:
 
 def add_allow_pipes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--allow-pipes", action="store_true", help="run the shell commands that wav.scp holds")
+
+
+def add_pattern(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--pattern", help="reads words and speakers from file names, as in '{word}_{speaker}_{take}'")
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
+    """The recipes' options, under Kaldi's name."""
+    parser.add_argument("--nj", "--jobs", type=positive, default=all_cores(), metavar="N", help="default: all cores")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler instead")
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("--compensation", choices=COMPENSATIONS, help="default: the environment's, or else the model's")
+    parser.add_argument("--env", metavar="ENV", help="an environment from `edlasr adapt`")
+
+
+def load_decoder(args: argparse.Namespace) -> "Decoder":
+    """For the options of `add_model`."""
+    from edlasr.recognition.decoding import Decoder
+    from edlasr.recognition.environment import Environment
+    from edlasr.recognition.saved import Saved
+
+    saved = Saved.load(args.model)
+    own = None if args.compensation == "none" else saved.environment
+    environment = Environment.load(args.env, saved.model) if args.env else own
+    with blame(args.env or args.model):
+        return Decoder.of(saved.model, args.compensation, environment)
+
+
+def settings_from(args: argparse.Namespace, kind: type[T]) -> T:
+    """A settings dataclass, whose own defaults stand where a flag was not given."""
+    declared: Any = kind
+    return kind(**{field.name: value for field in fields(declared) if (value := getattr(args, field.name)) is not None})
+
+
+def report(problem: object) -> None:
+    print(f"edlasr: error: {problem}", file=sys.stderr)

@@ -38,6 +38,7 @@ def survey_datadir(folder: PathLike, labelled: bool, allow_pipes: bool) -> tuple
     if not ids:
         problems.append(f"{index}: lists no utterances")
     words = _column(text, "word", index, ids, problems) if labelled else {}
+    words = {key: to_token(word) for key, word in words.items()}
     speakers = _column(utt2spk, "speaker", index, ids, problems) if utt2spk.exists() else {}
     utterances = [
         Utterance(key, usable[name].removesuffix("|"), words.get(key), speakers.get(key), cut, usable[name][-1] == "|")

@@ -10,11 +10,11 @@ from edlasr.adaptation.edl import Learnt, learn
 from edlasr.adaptation.mce import Example
 from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array
-from edlasr.corpus.tables import refuse, to_token
+from edlasr.corpus.tables import refuse
 from edlasr.errors import UserError
 from edlasr.files import PathLike
 from edlasr.jobs import Workers
-from edlasr.recognition.clips import Clip
+from edlasr.recognition.clips import Clip, Source
 from edlasr.recognition.model import Model
 from edlasr.recognition.settings import AdaptSettings
 
@@ -28,6 +28,15 @@ class Environment:
     model_id: str
     compensation: str
     learnt: Learnt
+
+    def summary(self, model: Model) -> str:
+        learnt = self.learnt
+        kept = {"none": "no environment", "start": "the maximum-likelihood start", "mce": "the result of MCE"}[learnt.kept]
+        if not learnt.held_out:
+            return kept
+        losses = ", ".join(f"{name} {100 * loss:.1f}%" for name, loss in learnt.held_out.items())
+        words = ", ".join(model.spelt(word) for word in learnt.confusable)
+        return f"kept {kept} (smoothed error on held-out data: {losses}); confusable words: {words}"
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         record = {name: value for name, value in vars(self.learnt).items() if name != "steps"}
@@ -61,9 +70,13 @@ def adapt(model: Model, clips: Sequence[Clip], settings: AdaptSettings, workers:
     return Environment(model.id, compensation, learnt)
 
 
+def require_known_words(model: Model, sources: Sequence[Source]) -> None:
+    known = set(model.words)
+    unknown = {one.word: one.id for one in sources if one.word not in known}
+    refuse([f"utterance {key}: the word {word} has no model" for word, key in unknown.items()])
+
+
 def examples(model: Model, clips: Sequence[Clip]) -> list[Example]:
     numbers = {word: number for number, word in enumerate(model.words)}
-    words = [to_token(str(clip.word)) for clip in clips]
-    unknown = {word: clip.id for word, clip in zip(words, clips, strict=True) if word not in numbers}
-    refuse([f"utterance {key}: the word {word} has no model" for word, key in unknown.items()])
-    return [Example(model.fitted(clip.spectrum), numbers[word]) for word, clip in zip(words, clips, strict=True)]
+    require_known_words(model, clips)
+    return [Example(model.fitted(clip.spectrum), numbers[str(clip.word)]) for clip in clips]

@@ -1,0 +1,56 @@
+"""`edlasr denoise`"""
+
+import argparse
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+from edlasr.cli.options import add_jobs, report, settings_from
+from edlasr.enhance.settings import METHODS, PRESETS, DenoiseSettings
+from edlasr.errors import UserError
+from edlasr.files import protect_inputs
+from edlasr.jobs import Workers
+
+MOST_SPEECH_FILES = 200
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", metavar="IN", help="an audio file, or a folder of them")
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="likewise")
+    parser.add_argument("--method", choices=METHODS, help=f"default: {DenoiseSettings.method}")
+    parser.add_argument("--preset", choices=PRESETS, help=f"default: {DenoiseSettings.preset}; `paper` is as published")
+    noise = "the noise alone, or a saved noise model, for the GMM methods and bnmf; default: each input's pauses"
+    parser.add_argument("--noise", metavar="AUDIO", help=noise)
+    parser.add_argument("--save-noise", metavar="FILE", help="keep the fitted GMMs, to pass as --noise next time")
+    parser.add_argument("--speech", type=Path, metavar="PATH", help="clean speech for bnmf: a file or a folder")
+    add_jobs(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from edlasr.corpus.audio import audio_files, read_audio
+    from edlasr.enhance.denoiser import OPENING_SECONDS, Denoiser
+    from edlasr.enhance.noise_model import NoiseModel
+    from edlasr.enhance.recordings import denoise_files, plan_outputs
+
+    settings = settings_from(args, DenoiseSettings)
+    clean = audio_files(args.speech) if args.speech and args.speech.is_dir() else [args.speech] * bool(args.speech)
+    others = [*clean, *filter(None, [args.noise])]
+    pairs = plan_outputs(args.input, args.output, others)
+    speech = [read_audio(path, OPENING_SECONDS) for path in clean[:: len(clean) // MOST_SPEECH_FILES + 1]]
+    denoiser = Denoiser(settings, None, speech)
+    if args.noise:
+        noise = NoiseModel.load(args.noise) if zipfile.is_zipfile(args.noise) else read_audio(args.noise, OPENING_SECONDS)
+        denoiser = replace(denoiser, noise=noise)
+    if args.save_noise:
+        if not settings.mixture:
+            raise UserError("--save-noise goes with the methods mpe-1-gmm and mpe-2-gmm")
+        protect_inputs(args.save_noise, [*others, *(source for source, _ in pairs)])
+        samples, rate = read_audio(pairs[0][0], OPENING_SECONDS)
+        model = denoiser.noise_model(rate) if args.noise else NoiseModel.fit(samples, rate, pauses_only=True)
+        model.save(args.save_noise)
+        denoiser = replace(denoiser, noise=model)
+    problems = 0
+    for problem in denoise_files(denoiser, pairs, Workers(args.jobs)):
+        problems += 1
+        report(problem)
+    return 1 if problems else 0

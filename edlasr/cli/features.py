@@ -1,0 +1,28 @@
+"""`edlasr features`"""
+
+import argparse
+from pathlib import Path
+
+from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, positive
+from edlasr.files import protect_inputs
+from edlasr.jobs import Workers
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_data(parser)
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="DIR", help="gets feats.ark and feats.scp")
+    parser.add_argument("--rate", type=positive, metavar="HZ", help="default: that of the first recording")
+    parser.add_argument("--cmn", action="store_true", help="subtract each utterance's cepstral mean")
+    add_allow_pipes(parser)
+    add_jobs(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from edlasr.corpus.datadir import input_files, read_datadir
+    from edlasr.features.export import export_features
+
+    utterances = read_datadir(args.data, False, args.allow_pipes)
+    ark, scp = args.output / "feats.ark", args.output / "feats.scp"
+    for output in ark, scp:
+        protect_inputs(output, input_files(args.data, utterances))
+    export_features(utterances, ark, scp, args.rate or utterances[0].read()[1], args.cmn, Workers(args.jobs))

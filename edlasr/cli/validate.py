@@ -1,0 +1,20 @@
+"""`edlasr validate`"""
+
+import argparse
+
+from edlasr.cli.options import add_allow_pipes, add_data, add_jobs
+from edlasr.jobs import Workers
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_data(parser)
+    add_allow_pipes(parser)
+    add_jobs(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from edlasr.corpus.validation import validate
+
+    count, problems = validate(args.data, args.allow_pipes, Workers(args.jobs))
+    print(*problems, f"{args.data}: {count} utterances, {len(problems) or 'no'} problems", sep="\n")
+    return 1 if problems else 0

@@ -1,0 +1,36 @@
+"""Every problem in a data directory, found in one go and left unrepaired."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from edlasr.corpus.datadir import survey_datadir
+from edlasr.corpus.tables import survey_table
+from edlasr.corpus.utterance import Utterance
+from edlasr.errors import UserError
+from edlasr.files import PathLike
+from edlasr.jobs import Workers, batched
+
+PIECE = 200
+
+
+def validate(folder: PathLike, allow_pipes: bool, workers: Workers) -> tuple[int, list[str]]:
+    """How many utterances there are, and the problems. Only wav.scp has to be there."""
+    utterances, problems = survey_datadir(folder, Path(folder, "text").exists(), allow_pipes)
+    spk2utt = Path(folder, "spk2utt")
+    if spk2utt.exists():
+        listed = {key: speaker for speaker, keys in survey_table(spk2utt, problems).items() for key in keys.split()}
+        wrong = [one for one in utterances if one.speaker and listed.get(one.id) != one.speaker]
+        problems += [f"{spk2utt}: {one.id} is not listed under its speaker {one.speaker}" for one in wrong]
+    for found in workers.map(_audio_problems, batched(utterances, PIECE), "checking"):
+        problems += found
+    return len(utterances), problems
+
+
+def _audio_problems(utterances: Sequence[Utterance]) -> list[str]:
+    problems = []
+    for one in utterances:
+        try:
+            one.read()
+        except UserError as error:
+            problems.append(str(error))
+    return problems
