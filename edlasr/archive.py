@@ -41,12 +41,23 @@ def load_archive(path: PathLike, kind: str, version: int, build: Callable[[dict[
         raise
     except OSError as error:
         raise UserError(f"{path}: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, EOFError, RuntimeError, TokenError, SyntaxError, LookupError, TypeError, ValueError) as error:
+    except (
+        zipfile.BadZipFile,
+        EOFError,
+        RuntimeError,
+        TokenError,
+        SyntaxError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise UserError(f"{path}: truncated, damaged or not an edlasr {kind} file ({error})") from error
 
 
 def require_shapes(arrays: Iterable[Array], shapes: list[tuple[int, ...]]) -> None:
     """For use inside `build`: the arrays must be finite floats of these shapes."""
     arrays = list(arrays)
-    if [one.shape for one in arrays] != shapes or not all(one.dtype.kind == "f" and np.isfinite(one).all() for one in arrays):
+    if [one.shape for one in arrays] != shapes or not all(
+        one.dtype.kind == "f" and np.isfinite(one).all() for one in arrays
+    ):
         raise ValueError("an array has the wrong shape or is not finite")

@@ -28,7 +28,11 @@ class Prior:
     def log_density(self, distortion: Distortion, start: Distortion) -> float:
         """Up to a constant, for a clip whose first guess was `start`."""
         channel, noise = distortion.channel - self.channel, distortion.noise - start.noise
-        return -0.5 * float(channel @ self.channel_precision @ channel + NOISE_PRECISION * (noise @ noise) + WARP_PRECISION * distortion.warp**2)
+        return -0.5 * float(
+            channel @ self.channel_precision @ channel
+            + NOISE_PRECISION * (noise @ noise)
+            + WARP_PRECISION * distortion.warp**2
+        )
 
 
 def first_guess(features: Array, prior: Prior) -> Distortion:
@@ -74,7 +78,9 @@ _IDENTITY = np.eye(CEPSTRA)
 
 
 @kernel
-def _normal_equations(jacobian: Array, by_warp: Array, by_mean: Array, by_variance: Array, variances: Array, counts: Array) -> tuple[Array, Array, Array, Array]:
+def _normal_equations(
+    jacobian: Array, by_warp: Array, by_mean: Array, by_variance: Array, variances: Array, counts: Array
+) -> tuple[Array, Array, Array, Array]:
     """The gradient (27,) and the Gauss-Newton Hessian of the unknowns, and two sums for the variance."""
     count = len(counts)
     weights = np.empty_like(variances)

@@ -89,9 +89,16 @@ class CleanSpeech:
         from sklearn.mixture import GaussianMixture
 
         rng = np.random.default_rng(seed)
-        frames = np.array([spectra[i][rng.integers(len(spectra[i]))] for i in rng.integers(0, len(spectra), CLEAN_FRAMES)])
+        frames = np.array(
+            [spectra[i][rng.integers(len(spectra[i]))] for i in rng.integers(0, len(spectra), CLEAN_FRAMES)]
+        )
         gmm = GaussianMixture(
-            CLEAN_GAUSSIANS, covariance_type="diag", reg_covar=0.05, tol=0.05, init_params="random_from_data", random_state=seed
+            CLEAN_GAUSSIANS,
+            covariance_type="diag",
+            reg_covar=0.05,
+            tol=0.05,
+            init_params="random_from_data",
+            random_state=seed,
         ).fit(frames.astype(float))
         return cls(single(gmm.means_), single(gmm.covariances_), single(np.log(gmm.weights_)))
 
@@ -110,6 +117,9 @@ class FeatureVts:
     @cached_property
     def table(self) -> Array:
         return coefficients(self.models.means, self.models.variances, self.models.log_weights)
+
+    def log_mel(self, theta: Parameters) -> tuple[Array, Array]:
+        return theta["noise"][:BANDS], theta["channel"][:BANDS]
 
     def overview(self, spectrum: Array, theta: Parameters | None) -> Search:
         clean = spectrum if theta is None else Cleaning(spectrum, theta).clean
@@ -140,7 +150,11 @@ class FeatureVts:
         clips = [(one, quiet_level(one)) for one in spectra[:: -(-len(spectra) // START_CLIPS)]]
         for _ in range(START_ITERATIONS):
             noise_variance = np.exp(theta["log_noise_variance"])
-            hessian, gradient, scatter = np.tile(np.eye(2), (COLUMNS, 1, 1)), np.zeros((COLUMNS, 2)), np.ones((2, COLUMNS))
+            hessian, gradient, scatter = (
+                np.tile(np.eye(2), (COLUMNS, 1, 1)),
+                np.zeros((COLUMNS, 2)),
+                np.ones((2, COLUMNS)),
+            )
             for spectrum, level in clips:
                 speech, noise = gmm.means + theta["channel"], level + theta["noise"]
                 share, means = expit(speech - noise), np.logaddexp(speech, noise)

@@ -33,6 +33,9 @@ class Domain(Protocol):
     def start(self, spectra: Sequence[Array], truths: Sequence[int]) -> Parameters:
         """The maximum-likelihood θ."""
 
+    def log_mel(self, theta: Parameters) -> tuple[Array, Array]:
+        """The offset of the noise mean, and the channel, each (BANDS,)."""
+
     def judge(self, spectrum: Array, theta: Parameters | None) -> Verdict:
         """Decode a clip. None means as the model does with no environment."""
 
@@ -76,7 +79,8 @@ def descend(domain: Domain, examples: Sequence[Example], theta: Parameters, iter
             theta, taken = dict(theta), taken + 1
             for name, step in domain.steps.items():
                 gradient = np.tensordot(weights, [one[name] for one in gradients], 1)
-                if COUPLE: gradient = gradient + COUPLE * gradient.mean()
+                if COUPLE:
+                    gradient = gradient + COUPLE * gradient.mean()
                 power[name] += max(0.05, 1 / taken) * (gradient**2 - power[name])
                 theta[name] = (theta[name] - rate * step * gradient / (np.sqrt(power[name]) + 1e-5)).astype(np.float32)
         yield theta

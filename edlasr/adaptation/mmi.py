@@ -99,7 +99,9 @@ class _Climber:
         gradient[:FEATURES] *= self.deviations
         gradient[FEATURES:-1] *= self.variances
         if STATE:
-            gradient += np.float32(STATE) * np.repeat(np.add.reduceat(gradient, origin.first_gaussian[:-1], axis=1), np.diff(origin.first_gaussian), axis=1)
+            gradient += np.float32(STATE) * np.repeat(
+                np.add.reduceat(gradient, origin.first_gaussian[:-1], axis=1), np.diff(origin.first_gaussian), axis=1
+            )
         self.steps += 1
         self.power += max(0.02, 1 / self.steps) * (gradient * gradient - self.power)
         self.velocity += (1 - MOMENTUM) * (gradient - self.velocity)

@@ -12,7 +12,7 @@ from edlasr.adaptation.mce import Parameters
 from edlasr.adaptation.speaker import hear_speaker
 from edlasr.adaptation.vts import Distortion
 from edlasr.arrays import Array
-from edlasr.features.cepstra import CEPSTRA, FEATURES, Cepstra
+from edlasr.features.cepstra import CEPSTRA, DCT, FEATURES, Cepstra
 from edlasr.hmm.models import WordModels, single
 from edlasr.hmm.search import ONLY_WORD, Search
 from edlasr.hmm.verdict import Verdict
@@ -23,7 +23,14 @@ RIVALS = 2
 FULLCOV = 0.0
 
 # How far a GPD step moves each offset.
-STEPS = {"noise": 1.0, "channel": 0.5, "log_noise_variance": 1.0, "log_speech_variance": 0.5, "log_phase": 0.5, "mix": 0.0}
+STEPS = {
+    "noise": 1.0,
+    "channel": 0.5,
+    "log_noise_variance": 1.0,
+    "log_speech_variance": 0.5,
+    "log_phase": 0.5,
+    "mix": 0.0,
+}
 
 Contender = tuple[WordModels, Distortion, float]
 
@@ -41,6 +48,9 @@ class ModelVts:
         sizes = {"noise": CEPSTRA, "channel": CEPSTRA, "log_phase": 1, "mix": (FEATURES, FEATURES)}
         prior = {f"prior_{name}": single(value) for name, value in vars(self.acoustics.prior).items()}
         return prior | {name: np.zeros(sizes.get(name, FEATURES), np.float32) for name in STEPS}
+
+    def log_mel(self, theta: Parameters) -> tuple[Array, Array]:
+        return theta["noise"] @ DCT, (theta["prior_channel"] + theta["channel"]) @ DCT
 
     def overview(self, spectrum: Array, theta: Parameters | None) -> Search:
         return survey(self._under(theta)[0], self.cepstra.features(spectrum)).sketch.found
@@ -104,7 +114,51 @@ class ModelVts:
 
 
 _CENTRE = np.float32([-47, 5, -2, -1, -2, -1, -1] + [0] * 32)[:, None]
-_SCALE = np.sqrt(np.float32([16,9,5,3.6,2.5,2,1.7,1.9,1.5,1.3,1.1,1,.85,1.8,.8,.4,.24,.2,.15,.13,.14,.11,.1,.09,.08,.07,.28,.14,.07,.04,.03,.03,.02,.02,.02,.02,.02,.01,.01]))[:, None]
+_SCALE = np.sqrt(
+    np.float32(
+        [
+            16,
+            9,
+            5,
+            3.6,
+            2.5,
+            2,
+            1.7,
+            1.9,
+            1.5,
+            1.3,
+            1.1,
+            1,
+            0.85,
+            1.8,
+            0.8,
+            0.4,
+            0.24,
+            0.2,
+            0.15,
+            0.13,
+            0.14,
+            0.11,
+            0.1,
+            0.09,
+            0.08,
+            0.07,
+            0.28,
+            0.14,
+            0.07,
+            0.04,
+            0.03,
+            0.03,
+            0.02,
+            0.02,
+            0.02,
+            0.02,
+            0.02,
+            0.01,
+            0.01,
+        ]
+    )
+)[:, None]
 
 
 def _tune(theta: Parameters, models: WordModels, distortion: Distortion) -> tuple[WordModels, Distortion]:

@@ -53,7 +53,10 @@ def train_adaptively(takes: Takes, states: Array, sizes: Array, seed: int, worke
             old, models = models, estimate(models, takes.assemble(models, parts), takes.counts)
             if CLIP:
                 reach = np.sqrt(old.variances) * CLIP
-                models = models.with_gaussians(np.clip(models.means, old.means - reach, old.means + reach), np.clip(models.variances, old.variances / 2, old.variances * 1.5))
+                models = models.with_gaussians(
+                    np.clip(models.means, old.means - reach, old.means + reach),
+                    np.clip(models.variances, old.variances / 2, old.variances * 1.5),
+                )
             # Any channel could be moved into the means: keep the average channel at zero.
             centre = np.mean([one.channel for batch in found for one in batch], axis=0)
             models.means[:CEPSTRA] += centre[:, None]

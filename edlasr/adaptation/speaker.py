@@ -57,12 +57,16 @@ def hear_speaker(acoustics: Acoustics, features: Sequence[Array], tuning: Tuning
     for _ in range(TRANSFORM_ROUNDS):
         acoustics = _transformed(acoustics, evidence)
         trust = len(features) / (len(features) + 10)
-        acoustics = replace(acoustics, prior=replace(prior, channel_precision=prior.channel_precision * (1 + TIGHTEN * trust)))
+        acoustics = replace(
+            acoustics, prior=replace(prior, channel_precision=prior.channel_precision * (1 + TIGHTEN * trust))
+        )
         evidence = [Evidence.of(hear(acoustics, one, tuning), acoustics.words) for one in features]
     models = acoustics.words
     stiffness = STATE_FRAMES / models.variances.mean(axis=1, keepdims=True)
     for _ in range(STATE_ROUNDS):
-        pull, weight = (np.add.reduceat(total, models.first_gaussian[:-1], axis=1) for total in _totals(models, evidence))
+        pull, weight = (
+            np.add.reduceat(total, models.first_gaussian[:-1], axis=1) for total in _totals(models, evidence)
+        )
         fresh = []
         for clip, own in zip(features, evidence, strict=True):
             states, firsts = np.unique(models.state_of_gaussian[own.gaussians], return_index=True)

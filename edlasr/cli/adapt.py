@@ -12,7 +12,9 @@ from edlasr.recognition.settings import COMPENSATIONS, AdaptSettings
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("data", nargs="+", metavar="DATA", help="labelled speech, from speakers the model has not heard")
+    parser.add_argument(
+        "data", nargs="+", metavar="DATA", help="labelled speech, from speakers the model has not heard"
+    )
     parser.add_argument("-o", "--output", required=True, metavar="ENV")
     parser.add_argument("--compensation", choices=COMPENSATIONS[1:], help="default: the model's")
     iterations = f"default: {AdaptSettings.iterations}; 0 gives the maximum-likelihood start"

@@ -39,7 +39,9 @@ def run(args: argparse.Namespace) -> int:
     speech = [read_audio(path, OPENING_SECONDS) for path in clean[:: len(clean) // MOST_SPEECH_FILES + 1]]
     denoiser = Denoiser(settings, None, speech)
     if args.noise:
-        noise = NoiseModel.load(args.noise) if zipfile.is_zipfile(args.noise) else read_audio(args.noise, OPENING_SECONDS)
+        noise = (
+            NoiseModel.load(args.noise) if zipfile.is_zipfile(args.noise) else read_audio(args.noise, OPENING_SECONDS)
+        )
         denoiser = replace(denoiser, noise=noise)
     if args.save_noise:
         if not settings.mixture:

@@ -2,7 +2,9 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
 from dataclasses import fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from edlasr.errors import blame
@@ -43,8 +45,10 @@ def add_pattern(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pattern", help="reads words and speakers from file names, as in '{word}_{speaker}_{take}'")
 
 
-def add_workers(parser: argparse.ArgumentParser) -> None:
-    """The recipes' options, under Kaldi's name."""
+def add_experiment(parser: argparse.ArgumentParser, recipe: str) -> None:
+    parser.add_argument("--noise-dir", metavar="DIR", help="noise recordings; `none` generates the noises")
+    parser.add_argument("--exp", default=f"exp/{recipe}", metavar="DIR", help="remembers its settings between runs")
+    parser.add_argument("--config", metavar="FILE", help="YAML, or the name of one of the recipe's own configs")
     parser.add_argument("--nj", "--jobs", type=positive, default=all_cores(), metavar="N", help="default: all cores")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler instead")
 
@@ -72,6 +76,13 @@ def settings_from(args: argparse.Namespace, kind: type[T]) -> T:
     """A settings dataclass, whose own defaults stand where a flag was not given."""
     declared: Any = kind
     return kind(**{field.name: value for field in fields(declared) if (value := getattr(args, field.name)) is not None})
+
+
+def given_flags(args: argparse.Namespace, paths: Sequence[str], others: Sequence[str]) -> dict[str, Any]:
+    """The recipe settings that were given as flags. `none` clears one that the experiment remembers."""
+    given = {name: getattr(args, name) for name in [*paths, *others] if getattr(args, name) is not None}
+    absolute = {name: str(Path(value).resolve()) for name, value in given.items() if name in paths}
+    return given | absolute | {name: None for name, value in given.items() if value == "none"}
 
 
 def report(problem: object) -> None:

@@ -97,7 +97,9 @@ def _lines(path: str, words: Sequence["Word"], form: str | None) -> list[str]:
         listed = [asdict(one) | {"nbest": [{"word": w, "confidence": p} for w, p in one.nbest]} for one in words]
         return [json.dumps({"path": path, "words": listed}, ensure_ascii=False)]
     if form == "ctm":
-        return [f"{_key(path)} 1 {w.start:.2f} {w.end - w.start:.2f} {to_token(w.word)} {w.confidence:.2f}" for w in words]
+        return [
+            f"{_key(path)} 1 {w.start:.2f} {w.end - w.start:.2f} {to_token(w.word)} {w.confidence:.2f}" for w in words
+        ]
     if form == "text":
         return [" ".join([_key(path), *(to_token(one.word) for one in words)])]
     return [f"{path}\t{' '.join(one.word for one in words)}"]

@@ -13,7 +13,11 @@ EXAMPLE = "--pattern '{word}_{speaker}_{take}'"
 
 def read_folder(folder: Path, pattern: str | None, skip: Path) -> list[Recording]:
     """The word is the top folder that a file is in, unless the `pattern` names it. Files under `skip` are ours."""
-    ours = folder / skip.resolve().relative_to(folder.resolve()) if skip.resolve().is_relative_to(folder.resolve()) else None
+    ours = (
+        folder / skip.resolve().relative_to(folder.resolve())
+        if skip.resolve().is_relative_to(folder.resolve())
+        else None
+    )
     paths = [path for path in audio_files(folder) if ours is None or not path.is_relative_to(ours)]
     if not paths:
         raise UserError(f"{folder}: holds no audio files, manifest.csv or wav.scp")

@@ -40,7 +40,9 @@ def read_manifest(path: Path) -> list[Recording]:
         if empty := [name for name in COLUMNS if row.get(name) == ""]:
             problems.append(f"{path}, line {line}: no {' and no '.join(empty)}")
         elif any(cells[len(header) :]):
-            problems.append(f"{path}, line {line}: more cells than the header has; quote a cell that holds the separator")
+            problems.append(
+                f"{path}, line {line}: more cells than the header has; quote a cell that holds the separator"
+            )
         elif split not in (None, *SPLITS):
             problems.append(f"{path}, line {line}: the split must be train, dev or test, not {row['split']!r}")
         elif audio in recordings:

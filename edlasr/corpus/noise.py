@@ -57,8 +57,12 @@ def halves(noise: Sound, rate: int) -> list[Array]:
     return np.array_split(resample(*noise, rate), 2)
 
 
-def noise_files(folder: Path, names: Sequence[str] | None) -> dict[str, Path]:
-    """The named recordings of a folder, or all of them, by file name without the suffix."""
+def choose_noises(folder: Path | None, names: Sequence[str] | None, usual: Sequence[str]) -> dict[str, Path | None]:
+    """The named recordings of a folder, or all of them. With no folder: None for each generated noise."""
+    if folder is None:
+        for name in names or ():
+            require_choice("without a noise folder, a noise", name, GENERATED)
+        return dict.fromkeys(usual if names is None else names)
     found: dict[str, Path] = {}
     for path in audio_files(folder):
         if found.setdefault(path.stem, path) != path:
@@ -67,7 +71,7 @@ def noise_files(folder: Path, names: Sequence[str] | None) -> dict[str, Path]:
         raise UserError(f"{folder}: holds no audio files")
     for name in names or ():
         require_choice(f"{folder}: the noise", name, list(found))
-    return {name: found[name] for name in names or found}
+    return {name: found[name] for name in (found if names is None else names)}
 
 
 def read_noise(path: Path) -> Sound:
@@ -79,7 +83,6 @@ def read_noise(path: Path) -> Sound:
 
 def generate(name: str, seed: int, speech: Sequence[Sound]) -> Sound:
     """One of the GENERATED noises. Babble is made of the `speech`."""
-    require_choice("a generated noise", name, GENERATED)
     rng, count = seeded(seed, name), GENERATED_SECONDS * GENERATED_RATE
     hertz = np.fft.rfftfreq(count, 1 / GENERATED_RATE)
 
@@ -100,5 +103,7 @@ def generate(name: str, seed: int, speech: Sequence[Sound]) -> Sound:
         samples = shaped(1 / (hertz + 150)) + 0.7 * shaped(pink * bump(900, 1500)) * np.exp(0.5 * shaped(bump(0, 0.4)))
     else:
         cockpit = pink * (1 + 2 * bump(500, 200) + 12 * bump(2750, 25) + 8 * bump(4200, 30))
-        samples = shaped({"white": np.ones_like(pink), "pink": pink, "car": (hertz + 60) ** -1.3, "cockpit": cockpit}[name])
+        samples = shaped(
+            {"white": np.ones_like(pink), "pink": pink, "car": (hertz + 60) ** -1.3, "cockpit": cockpit}[name]
+        )
     return (0.1 * samples / (samples.std() + 1e-9)).astype(np.float32), GENERATED_RATE

@@ -46,7 +46,9 @@ def read_corpus(path: PathLike, output: PathLike, pattern: str | None = None, al
         return _from_recordings(path, read_manifest(manifest), [manifest])
     splits = {name: read_datadir(folder, True, allow_pipes) for name, folder in folders.items() if folder.exists()}
     spellings = {token: word for name in splits for token, word in read_spellings(folders[name]).items()}
-    return Corpus(path, splits, spellings, [file for name in splits for file in input_files(folders[name], splits[name])])
+    return Corpus(
+        path, splits, spellings, [file for name in splits for file in input_files(folders[name], splits[name])]
+    )
 
 
 def _from_recordings(path: Path, recordings: Sequence[Recording], tables: list[PathLike]) -> Corpus:
@@ -69,22 +71,24 @@ def _is_text(name: str) -> bool:
 
 
 def prepare(corpus: Corpus, output: PathLike, seed: int, workers: Workers) -> dict[str, list[Utterance]]:
-    """Every recording is read before any table is written. Audio that Kaldi cannot read is copied as WAV."""
+    """Every recording is read before any table is written."""
     for name in SPLITS:
         for table in TABLES:
             protect_inputs(Path(output, name, table), corpus.files)
     with blame(corpus.path):
         splits = complete_splits(corpus.splits, seed)
-    store = partial(_store, Path(output, "audio").absolute())
-    done = {
-        name: [one for piece in workers.map(store, batched(utterances, PIECE), f"checking {name}") for one in piece]
-        for name, utterances in splits.items()
-    }
-    refuse([one for results in done.values() for one in results if isinstance(one, str)])
-    splits = {name: _in_kaldi_order(one for one in done[name] if isinstance(one, Utterance)) for name in SPLITS}
+    splits = {name: as_kaldi_files(splits[name], output, workers) for name in SPLITS}
     for name, utterances in splits.items():
         write_datadir(Path(output, name), utterances, corpus.spellings)
     return splits
+
+
+def as_kaldi_files(utterances: Sequence[Utterance], output: PathLike, workers: Workers) -> list[Utterance]:
+    """The utterances as whole 16-bit WAV files, in Kaldi's order. Any copies go in the folder `audio` of `output`."""
+    pieces = workers.map(partial(_store, Path(output, "audio").absolute()), batched(utterances, PIECE), "checking")
+    results = [one for piece in pieces for one in piece]
+    refuse([one for one in results if isinstance(one, str)])
+    return _in_kaldi_order(one for one in results if isinstance(one, Utterance))
 
 
 def _store(folder: Path, utterances: Sequence[Utterance]) -> list[Utterance | str]:

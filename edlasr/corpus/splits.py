@@ -49,11 +49,16 @@ def _check(splits: Mapping[str, Sequence[Utterance]]) -> None:
     untrained = {one.word for name in SPLITS for one in splits[name]} - trained
     refuse(
         [f"the speaker {who} is in {' and in '.join(names)}" for who, names in sorted(homes.items()) if len(names) > 1]
-        + [f"the word {word} has no recording in train, so it would have no model" for word in sorted(map(str, untrained))]
+        + [
+            f"the word {word} has no recording in train, so it would have no model"
+            for word in sorted(map(str, untrained))
+        ]
     )
 
 
-def _by_speaker(train: Sequence[Utterance], names: Sequence[str], rng: np.random.Generator) -> dict[str, list[Utterance]]:
+def _by_speaker(
+    train: Sequence[Utterance], names: Sequence[str], rng: np.random.Generator
+) -> dict[str, list[Utterance]]:
     """Nothing if the speakers cannot fill every split and still leave each word in train."""
     groups = defaultdict(list)
     for one in train:

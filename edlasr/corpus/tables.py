@@ -38,6 +38,11 @@ def read_table(path: PathLike) -> dict[str, str]:
     return table
 
 
+def read_lines(path: PathLike) -> list[str]:
+    """Those that are not blank, trimmed."""
+    return [line.strip() for line in read_text(path).split("\n") if line.strip()]
+
+
 def write_table(path: PathLike, rows: Mapping[str, str] | Iterable[tuple[str, str]]) -> None:
     """Rows are sorted by id as `LC_ALL=C sort` would, which is the order that Kaldi demands."""
     lines = [f"{key} {value}".rstrip(" ") for key, value in sorted(dict(rows).items())]

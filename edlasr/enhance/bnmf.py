@@ -55,7 +55,9 @@ class Bnmf:
         for _ in range(ITERATIONS):
             # Each frame's prior mean is a fading average of the activations before it.
             expected = lfilter([1 - MEMORY], [1, -MEMORY], activations, 0, MEMORY * activations.mean(0)[None])[0]
-            activations = _typical(shapes + _explained(counts, activations, bases)) / (1 + shapes / np.float32(expected))
+            activations = _typical(shapes + _explained(counts, activations, bases)) / (
+                1 + shapes / np.float32(expected)
+            )
             activations += 1e-6
         return (activations[:, : len(self.speech)] @ self.speech) / (activations @ bases)
 

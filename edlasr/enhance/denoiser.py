@@ -39,7 +39,9 @@ class Denoiser:
         if bnmf != bool(self.speech):
             raise UserError("bnmf needs clean speech to learn from (--speech)" if bnmf else "only bnmf uses --speech")
         if self.noise is not None and not (self.settings.mixture or (bnmf and isinstance(self.noise, tuple))):
-            raise UserError(f"{method} cannot use this noise; recordings suit bnmf and the GMM methods, models the GMM's")
+            raise UserError(
+                f"{method} cannot use this noise; recordings suit bnmf and the GMM methods, models the GMM's"
+            )
 
     def __call__(self, samples: Array, rate: int) -> Array:
         """Float32 (samples,) or (samples, channels), in and out."""
@@ -57,7 +59,9 @@ class Denoiser:
                 break
 
         def own_sound() -> Array:
-            return np.concatenate([to_mono(piece[: OPENING_SECONDS * rate]) for piece in opening])[: OPENING_SECONDS * rate]
+            return np.concatenate([to_mono(piece[: OPENING_SECONDS * rate]) for piece in opening])[
+                : OPENING_SECONDS * rate
+            ]
 
         framing = Framing(rate, not (self.settings.method.startswith("mpe") and self.settings.preset == "paper"))
         return apply_rules(chain(opening, pieces), framing, self._rule(framing, own_sound))
@@ -94,7 +98,9 @@ class Denoiser:
         if not isinstance(self.noise, tuple):
             learnt["noise", rate] = learn_dictionary(noise_frames(own_sound(), framing, True), NOISE_BASES)
         elif ("noise", rate) not in learnt:
-            learnt["noise", rate] = learn_dictionary(noise_frames(_opening(self.noise, rate), framing, False), NOISE_BASES)
+            learnt["noise", rate] = learn_dictionary(
+                noise_frames(_opening(self.noise, rate), framing, False), NOISE_BASES
+            )
         return partial(Bnmf, np.asarray(learnt["speech", rate]), np.asarray(learnt["noise", rate]))
 
 

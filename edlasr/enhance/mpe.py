@@ -14,7 +14,19 @@ from edlasr.enhance.tracking import GROUP, SohnTracker, blur_bands, track_noise
 PAPER_TOLERANCE = 3.0  # ε, in noise deviations
 PAPER_REACH = 3  # τ
 
-TUNE = dict(tolerance=0.2, floor=0.1, memory=0.9, blur0=0.1, blur1=0.2, own=0.3, over=1.0, scale=1.0, least=0.01, wide=0.3, power=0.0)
+TUNE = dict(
+    tolerance=0.2,
+    floor=0.1,
+    memory=0.9,
+    blur0=0.1,
+    blur1=0.2,
+    own=0.3,
+    over=1.0,
+    scale=1.0,
+    least=0.01,
+    wide=0.3,
+    power=0.0,
+)
 LEVELS = 256  # of the pilot's log SNR, in the table of gains
 LOWEST, HIGHEST = -8.0, 8.0
 
@@ -39,7 +51,10 @@ class PilotMpe:
     """
 
     def __init__(self, pooled: bool, noise: NoiseModel | None, floor: float | None = None) -> None:
-        self.pooled, self.table = pooled, np.maximum(gain_table(noise, TUNE["tolerance"], TUNE["scale"]), np.float32(floor or TUNE["floor"]))
+        self.pooled, self.table = (
+            pooled,
+            np.maximum(gain_table(noise, TUNE["tolerance"], TUNE["scale"]), np.float32(floor or TUNE["floor"])),
+        )
 
     def gains(self, coefficients: Array, resume: int) -> Array:
         T = {k: np.float32(v) for k, v in TUNE.items()}

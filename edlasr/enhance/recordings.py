@@ -69,7 +69,9 @@ def denoise_file(denoiser: Denoiser, source: Path, target: Path) -> None:
         with blame(source):
             blocks = denoiser.stream((block.reshape(len(block), -1) for block in read_blocks(sound)), sound.samplerate)
         try:
-            output = soundfile.SoundFile(os.fsencode(scratch), "w", sound.samplerate, sound.channels, encoding, format=kind)
+            output = soundfile.SoundFile(
+                os.fsencode(scratch), "w", sound.samplerate, sound.channels, encoding, format=kind
+            )
         except soundfile.LibsndfileError as error:
             raise UserError(f"{target}: cannot write: {error.error_string}") from error
         with output, blame(source):

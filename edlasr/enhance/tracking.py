@@ -103,15 +103,27 @@ def _running_minimum(values: Array, reach: int) -> Array:
 
 
 @kernel
-def _absence(ratios: Array, cut: np.float32, steep: np.float32, frame_cut: np.float32, frame_steep: np.float32) -> Array:
+def _absence(
+    ratios: Array, cut: np.float32, steep: np.float32, frame_cut: np.float32, frame_steep: np.float32
+) -> Array:
     """How sure it is that each cell holds no speech, from its own excess over the noise and its whole group's."""
     weights = np.empty_like(ratios)
     for t in range(len(ratios)):
         row, target, mean = ratios[t], weights[t], ZERO
         for k in range(len(row)):
             mean += fast_log(ONE + row[k])
-        pause = ONE / (ONE + np.exp(min(np.float32(10) * frame_steep * (mean / np.float32(len(row)) - np.log(ONE + frame_cut)), np.float32(5))))
+        pause = ONE / (
+            ONE
+            + np.exp(
+                min(
+                    np.float32(10) * frame_steep * (mean / np.float32(len(row)) - np.log(ONE + frame_cut)),
+                    np.float32(5),
+                )
+            )
+        )
         for k in range(len(row)):
-            odds = fast_exp(min(steep * fast_log(cut / row[k]) - np.float32(20), ZERO)) * np.float32(4.85e8) + np.float32(1e-12)
+            odds = fast_exp(min(steep * fast_log(cut / row[k]) - np.float32(20), ZERO)) * np.float32(
+                4.85e8
+            ) + np.float32(1e-12)
             target[k] = pause * odds / (ONE + odds)
     return weights

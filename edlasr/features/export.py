@@ -30,7 +30,9 @@ def mfcc(samples: ArrayLike, rate: int, cmn: bool = False) -> Array:
     return Cepstra(cmn=cmn).features(front_end.spectrum(mono, rate))
 
 
-def export_features(utterances: Sequence[Utterance], ark: Path, scp: Path, rate: int, cmn: bool, workers: Workers) -> None:
+def export_features(
+    utterances: Sequence[Utterance], ark: Path, scp: Path, rate: int, cmn: bool, workers: Workers
+) -> None:
     from kaldiio import save_mat
 
     places = {}

@@ -62,7 +62,10 @@ class WordModels:
     def check(self, features: int) -> None:
         """For models from a file: the kernels trust these shapes and indices."""
         states, gaussians = len(self.stay), len(self.log_weights)
-        numbers, ranges = (self.means, self.variances, self.log_weights, self.stay), (self.first_gaussian, self.first_state)
+        numbers, ranges = (
+            (self.means, self.variances, self.log_weights, self.stay),
+            (self.first_gaussian, self.first_state),
+        )
         sound = (
             [one.shape for one in numbers] == [(features, gaussians)] * 2 + [(gaussians,), (states,)]
             and all(one.dtype == np.float32 and np.isfinite(one).all() for one in numbers)

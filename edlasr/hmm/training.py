@@ -20,7 +20,6 @@ PASSES_PER_SPLIT = 2
 BATCH = 256
 
 
-
 @dataclass(frozen=True)
 class Takes:
     """Training spectra grouped by word. Features are made as they are needed, which halves the memory."""

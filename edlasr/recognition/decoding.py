@@ -65,7 +65,9 @@ def decode(
         yield from zip((i for group in piece for i in group), verdicts, strict=True)
 
 
-def transcribe(decoder: Decoder, sources: Sequence[Source], adapt_to_speakers: bool, workers: Workers) -> dict[str, str]:
+def transcribe(
+    decoder: Decoder, sources: Sequence[Source], adapt_to_speakers: bool, workers: Workers
+) -> dict[str, str]:
     """The best word's token for each id."""
     verdicts = decode(decoder, sources, adapt_to_speakers, workers)
     return {sources[i].id: decoder.model.words[verdict.best] for i, verdict in verdicts}

@@ -36,7 +36,9 @@ class Endpointer:
         self.samples = np.concatenate([self.samples, samples])
         hop, span = self.front_end.hop, (TICK - 1) * self.front_end.hop + self.front_end.frame
         while len(piece := self.samples[len(self.power) * hop :][:span]) == span:
-            self.power = np.concatenate([self.power, self.front_end.band_power(piece - piece.mean())[:, :BANDS] + 1e-20])
+            self.power = np.concatenate(
+                [self.power, self.front_end.band_power(piece - piece.mean())[:, :BANDS] + 1e-20]
+            )
             yield from self._stretches(ending=False)
             spent = max(min(len(self.power) - HISTORY, self.open - PAUSE), 0)
             self.samples, self.power = self.samples[spent * hop :], self.power[spent:]

@@ -76,7 +76,11 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         return self._become(Saved(model, None, [numbers[word] for word in model.words] if numbers else None))
 
     def adapt(
-        self, X: Iterable[Audio], y: ArrayLike, iterations: int = AdaptSettings.iterations, words: int = AdaptSettings.words
+        self,
+        X: Iterable[Audio],
+        y: ArrayLike,
+        iterations: int = AdaptSettings.iterations,
+        words: int = AdaptSettings.words,
     ) -> Self:
         """Learn the environment of these recordings by EDL, and use it from now on."""
         check_is_fitted(self)

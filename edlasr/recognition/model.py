@@ -83,7 +83,9 @@ class Model:
         if self.acoustics is not None:
             parts |= {name: getattr(self.acoustics, name) for name in ("speech", "sketch", "prior")}
         meta = {name: asdict(getattr(self, name)) for name in ("settings", "front_end", "cepstra")}
-        arrays = {f"{name}.{f.name}": getattr(part, f.name) for name, part in parts.items() if part for f in fields(part)}
+        arrays = {
+            f"{name}.{f.name}": getattr(part, f.name) for name, part in parts.items() if part for f in fields(part)
+        }
         return {**meta, "words": self.words, "spellings": dict(self.spellings)}, arrays
 
     @classmethod

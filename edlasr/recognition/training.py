@@ -55,7 +55,9 @@ def train(sources: Sequence[Source], spellings: Mapping[str, str], settings: Tra
     cleaner = cleaner_half(takes)
     states = np.array([settings.states or _states_for(spectra) for spectra in cleaner.spectra])
     mixtures = [settings.mixtures or _mixtures_for(count) for count in takes.counts]
-    acoustics = train_adaptively(takes, states, np.r_[BEST_SILENCE, np.repeat(mixtures, states)], settings.seed, workers)
+    acoustics = train_adaptively(
+        takes, states, np.r_[BEST_SILENCE, np.repeat(mixtures, states)], settings.seed, workers
+    )
     count = len(sources)
     presentations = int(np.clip(EPOCHS * count, *PRESENTATIONS)) if settings.epochs is None else settings.epochs * count
     augmenter = Augmenter.build(replace(front_end, denoise=None), cleaner.all, np.random.default_rng(settings.seed))

@@ -1,0 +1,47 @@
+"""`edlasr recipe isolated_words`"""
+
+import argparse
+import json
+from pathlib import Path
+
+from edlasr.cli.options import add_allow_pipes, add_experiment, add_pattern, given_flags
+from edlasr.enhance.settings import MPE_METHODS
+from edlasr.errors import UserError
+from edlasr.files import read_text
+from edlasr.jobs import Workers
+
+LAST_STAGE = 6
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    stage = {"type": int, "choices": range(LAST_STAGE + 1)}
+    parser.add_argument("--stage", metavar="N", help="redo from here; default: do what is missing or stale", **stage)  # type: ignore[arg-type]
+    parser.add_argument("--stop-stage", metavar="M", default=LAST_STAGE, **stage)  # type: ignore[arg-type]
+    parser.add_argument(
+        "--corpus", metavar="PATH", help="as for `edlasr prepare`; `none` is the built-in synthetic one"
+    )
+    add_pattern(parser)
+    parser.add_argument("--denoise", choices=(*MPE_METHODS, "none"), help="adds the systems mpe and mpe+edl")
+    add_allow_pipes(parser)
+    add_experiment(parser, "isolated_words")
+
+
+def run(args: argparse.Namespace) -> None:
+    from edlasr.evaluation.tables import as_text, wer_table
+    from edlasr.experiment.conditions import Inputs
+    from edlasr.experiment.config import resolve
+    from edlasr.experiment.isolated_words import stages
+    from edlasr.experiment.plan import Layout, Settings
+    from edlasr.experiment.stages import claim, run_stages
+
+    if (args.stage or 0) > args.stop_stage:
+        raise UserError(f"--stage {args.stage} lies after --stop-stage {args.stop_stage}")
+    folder = Path(args.exp).resolve()
+    flags = given_flags(args, paths=["corpus", "noise_dir"], others=["pattern", "denoise"])
+    settings, memory = resolve(Settings, "isolated_words", folder, args.config, flags)
+    planned = stages(Inputs(settings, Layout(folder), args.allow_pipes), Workers(args.nj, args.scheduler))
+    with claim(folder, Layout.OUTPUTS, memory):
+        run_stages(planned, folder, args.stage, args.stop_stage)
+    if args.stop_stage == LAST_STAGE:
+        print(f"More in {folder / 'report.html'} and RESULTS.md\n")
+        print(as_text(wer_table(json.loads(read_text(folder / "results.json")))))

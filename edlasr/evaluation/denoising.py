@@ -1,0 +1,45 @@
+"""The table and the plot of a denoising experiment, from the rows of its results.json."""
+
+from collections.abc import Sequence
+from itertools import product
+from statistics import fmean
+
+from edlasr.evaluation.plots import MARKERS, Plot, panels
+from edlasr.evaluation.tables import Row, Table, distinct, speech_label
+
+MEASURES = {"ssnr_gain": ("SSNR gain, dB", ".2f"), "pesq": ("PESQ", ".2f"), "stoi": ("STOI", ".3f")}
+
+
+def quality_table(rows: Sequence[Row], noise: str | None = None) -> Table:
+    chosen = [row for row in rows if noise in (None, row["noise"])]
+    lines = [
+        [
+            system,
+            *(
+                f"{fmean(row[key] for row in chosen if row['system'] == system):{form}}"
+                for key, (_, form) in MEASURES.items()
+            ),
+        ]
+        for system in distinct(rows, "system")
+    ]
+    header = [noise or "all noises", *(label for label, _ in MEASURES.values())]
+    note = "Means over the SNRs. The MPE methods are as published; default is mpe-2-g with the best preset."
+    return Table(f"Speech quality{speech_label(rows[0])}", note, header, lines)
+
+
+def quality_by_snr(rows: Sequence[Row]) -> Plot:
+    """The paper's Figure 1: a row of panels for each noise."""
+    plot, grid = (
+        Plot(f"Speech quality by input SNR{speech_label(rows[0])}"),
+        list(product(distinct(rows, "noise"), MEASURES)),
+    )
+    with panels(plot, len(grid), (4, 3)) as axes:
+        for ax, (noise, key) in zip(axes, grid, strict=True):
+            for number, system in enumerate(distinct(rows, "system")):
+                line = sorted(
+                    (row["snr"], row[key]) for row in rows if (row["system"], row["noise"]) == (system, noise)
+                )
+                ax.plot(*zip(*line, strict=True), label=system, marker=MARKERS[number], ms=4, lw=1)
+            ax.set(title=noise, xlabel="input SNR, dB", ylabel=MEASURES[key][0], xticks=distinct(rows, "snr"))
+            ax.grid(alpha=0.3)
+    return plot

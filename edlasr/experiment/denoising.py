@@ -1,0 +1,146 @@
+"""The denoising recipe: the MPE paper's comparison, by noise and input SNR."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from edlasr.arrays import Array
+from edlasr.corpus import synth
+from edlasr.corpus.audio import audio_files, read_audio, resample
+from edlasr.corpus.noise import add_noise, choose_noises, generate, halves, read_noise, seeded
+from edlasr.enhance.denoiser import OPENING_SECONDS, Denoiser
+from edlasr.enhance.settings import METHODS, DenoiseSettings
+from edlasr.errors import UserError, blame, require_whole
+from edlasr.evaluation.denoising import quality_by_snr, quality_table
+from edlasr.evaluation.plots import spectrograms
+from edlasr.evaluation.quality import quality
+from edlasr.evaluation.tables import Row, as_markdown, distinct
+from edlasr.experiment.stages import Stage, file_states
+from edlasr.files import read_text, write_bytes, write_text
+from edlasr.jobs import Workers
+
+OUTPUTS = ("log", "done", "plots", "results.json", "RESULTS.md")
+RATE = 8000  # the paper's
+DEFAULT_NOISES = ("cockpit", "car", "street")
+PICTURED_SNR = 10
+SYSTEMS = {method: DenoiseSettings(method, "paper") for method in METHODS} | {"default": DenoiseSettings()}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """conf/default.yaml describes these, and holds their defaults."""
+
+    speech: Path | None
+    sentences: list[str]
+    noise_dir: Path | None
+    noises: list[str] | None
+    snrs: list[float]
+    realisations: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        require_whole("realisations", self.realisations, 1, 1000)
+        require_whole("seed", self.seed, 0, 2**32 - 1)
+        if not self.snrs or self.noises == []:
+            raise UserError("snrs and noises cannot be empty")
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """One noise: denoisers that have learnt from its first half, and its second half to test on."""
+
+    name: str
+    denoisers: Mapping[str, Denoiser]
+    noise: Array
+    sentences: Mapping[str, Array]
+    settings: Settings
+
+    def outputs(self, sentence: str, snr: float, realisation: int) -> dict[str, Array]:
+        rng = seeded(self.settings.seed, self.name, sentence, realisation)
+        noisy = add_noise(self.sentences[sentence], RATE, self.noise, snr, rng)
+        return {"noisy": noisy} | {name: denoiser(noisy, RATE) for name, denoiser in self.denoisers.items()}
+
+    def measure(self, snr: float) -> list[Row]:
+        scores = []
+        for sentence, clean in self.sentences.items():
+            for realisation in range(self.settings.realisations):
+                with blame(sentence):
+                    scores.append(
+                        [quality(clean, one, RATE) for one in self.outputs(sentence, snr, realisation).values()]
+                    )
+        means, common = (
+            np.mean(scores, axis=0),
+            {"noise": self.name, "snr": snr, "synthetic": self.settings.speech is None},
+        )
+        return [
+            {
+                "system": name,
+                **common,
+                "ssnr_gain": ssnr - means[0, 0],
+                "pesq": pesq,
+                "stoi": stoi,
+                "trials": len(scores),
+            }
+            for name, (ssnr, pesq, stoi) in zip(["noisy", *self.denoisers], means, strict=True)
+        ]
+
+
+def stages(settings: Settings, folder: Path, workers: Workers) -> list[Stage]:
+    noises = choose_noises(settings.noise_dir, settings.noises, DEFAULT_NOISES)
+    files = audio_files(settings.speech) if settings.speech else []
+    if len(files if settings.speech else settings.sentences) < 2:
+        raise UserError(f"{settings.speech or 'sentences'}: needs two sentences at least, to learn from and to test on")
+    inputs = {"the settings": settings, "the input files": file_states([*files, *filter(None, noises.values())])}
+    return [
+        Stage("denoise and measure", partial(_measure, settings, files, noises, folder, workers), inputs),
+        Stage("report", partial(_report, folder), after=[0]),
+    ]
+
+
+def _measure(
+    settings: Settings, files: Sequence[Path], noises: Mapping[str, Path | None], folder: Path, workers: Workers
+) -> Iterator[Path]:
+    """The first third of the sentences is BNMF's clean speech, and the rest are the test."""
+    if settings.speech:
+        speech = {
+            path.relative_to(settings.speech).as_posix(): resample(*read_audio(path, OPENING_SECONDS), RATE)
+            for path in files
+        }
+    else:
+        speech = {
+            text: synth.speak([text], voice, "en", settings.seed)[0] for voice, text in enumerate(settings.sentences)
+        }
+    names, count = list(speech), -(-len(speech) // 3)
+    known, tested = [(speech[name], RATE) for name in names[:count]], {name: speech[name] for name in names[count:]}
+    trials = []
+    for name, path in noises.items():
+        learn, test = halves(read_noise(path) if path else generate(name, settings.seed, known), RATE)
+        model = Denoiser(SYSTEMS["mpe-1-gmm"], (learn, RATE)).noise_model(RATE)
+        denoisers = {
+            system: Denoiser(chosen, model if chosen.mixture else None)
+            for system, chosen in SYSTEMS.items()
+            if system != "bnmf"
+        }
+        denoisers["bnmf"] = Denoiser(SYSTEMS["bnmf"], (learn, RATE), known)
+        trials.append(_Trial(name, {system: denoisers[system] for system in SYSTEMS}, test, tested, settings))
+    # This also makes each BNMF learn its dictionaries once, before it is sent to the workers.
+    pictured = [trial.outputs(names[count], PICTURED_SNR, 0) for trial in trials][-1]
+    title = f"{trials[-1].name} noise at {PICTURED_SNR} dB{'' if settings.speech else ' (synthetic speech)'}"
+    sounds = {name: (samples, RATE) for name, samples in ({"clean": speech[names[count]]} | pictured).items()}
+    write_bytes(folder / "plots" / "spectrograms.png", spectrograms(title, sounds, (4, 2.2)).png)
+    measured = workers.run([partial(trial.measure, snr) for trial in trials for snr in settings.snrs], "measuring")
+    write_text(folder / "results.json", json.dumps([row for rows in measured for row in rows], indent=1) + "\n")
+    yield from (folder / "plots" / "spectrograms.png", folder / "results.json")
+
+
+def _report(folder: Path) -> Iterator[Path]:
+    rows = json.loads(read_text(folder / "results.json"))
+    write_bytes(folder / "plots" / "quality.png", quality_by_snr(rows).png)
+    tables = [quality_table(rows), *(quality_table(rows, noise) for noise in distinct(rows, "noise"))]
+    images = "![Quality by input SNR](plots/quality.png)\n\n![Spectrograms](plots/spectrograms.png)\n"
+    write_text(folder / "RESULTS.md", f"# Denoising\n\n{as_markdown(tables)}\n## Plots\n\n{images}")
+    yield from (folder / "plots" / "quality.png", folder / "RESULTS.md")

@@ -1,0 +1,2 @@
+# As many noise realisations as the paper has.
+realisations: 10
