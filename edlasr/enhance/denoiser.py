@@ -128,8 +128,9 @@ def denoise(
 
 
 def denoise_for_recognition(samples: Array, rate: int, method: str) -> Array:
-    """The default estimator with a higher gain floor: a recogniser minds holes in the spectrum more than noise."""
-    settings = DenoiseSettings(method)
-    model = NoiseModel.fit(samples, rate, pauses_only=True) if settings.mixture else None
-    rule = partial(PilotMpe, settings.pooled, model, RECOGNITION_FLOOR)
+    """The default estimator with a higher gain floor: a recogniser minds holes in the spectrum more than noise.
+
+    The pauses around one word are too short to fit a mixture to, so the noise is always taken as Gaussian.
+    """
+    rule = partial(PilotMpe, DenoiseSettings(method).pooled, None, RECOGNITION_FLOOR)
     return np.concatenate(list(apply_rules([samples[:, None]], Framing(rate, fourier=True), rule)))[:, 0]

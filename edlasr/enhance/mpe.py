@@ -8,11 +8,8 @@ from edlasr.arrays import Array
 from edlasr.compiled import ONE, ZERO, fast_log, kernel
 from edlasr.enhance.frames import power_of
 from edlasr.enhance.noise_model import NoiseModel
-from edlasr.enhance.risk import best_gains, gaussian_tails
+from edlasr.enhance.risk import GAINS, GAUSSIAN, Mixture, RiskTables, gaussian_tables, risks
 from edlasr.enhance.tracking import GROUP, SohnTracker, blur_bands, track_noise
-
-PAPER_TOLERANCE = 3.0  # ε, in noise deviations
-PAPER_REACH = 3  # τ
 
 TUNE = dict(
     tolerance=0.2,
@@ -27,7 +24,7 @@ TUNE = dict(
     wide=0.3,
     power=0.0,
 )
-LEVELS = 256  # of the pilot's log SNR, in the table of gains
+LEVELS = 96  # of the pilot's log SNR, in the table of gains
 LOWEST, HIGHEST = -8.0, 8.0
 
 
@@ -35,13 +32,16 @@ class PaperMpe:
     """The risk is taken at S = X. Without a noise model the noise is Gaussian, and its variance is tracked."""
 
     def __init__(self, pooled: bool, noise: NoiseModel | None) -> None:
-        self.reach, self.noise, self.tracker = PAPER_REACH if pooled else 0, noise, SohnTracker(fourier=False)
+        self.pooled, self.noise, self.tracker = pooled, noise, SohnTracker(fourier=False)
 
     def gains(self, coefficients: Array, resume: int) -> Array:
         if self.noise is not None:
-            return best_gains(coefficients / self.noise.scale, self.noise.tails, PAPER_TOLERANCE, self.reach)
+            return _risk_tables(self.noise.mixtures).best_gains(coefficients / self.noise.scale, self.pooled)
         deviations = np.sqrt(self.tracker(power_of(coefficients), resume))
-        return best_gains(coefficients / deviations, gaussian_tails(), PAPER_TOLERANCE, self.reach)
+        return gaussian_tables().best_gains(coefficients / deviations, self.pooled)
+
+
+_risk_tables = lru_cache(maxsize=1)(RiskTables.of)
 
 
 class PilotMpe:
@@ -53,7 +53,14 @@ class PilotMpe:
     def __init__(self, pooled: bool, noise: NoiseModel | None, floor: float | None = None) -> None:
         self.pooled, self.table = (
             pooled,
-            np.maximum(gain_table(noise, TUNE["tolerance"], TUNE["scale"]), np.float32(floor or TUNE["floor"])),
+            np.maximum(
+                gain_table(
+                    (GAUSSIAN,) if noise is None else noise.mixtures[::2] + noise.mixtures[-1:],
+                    TUNE["tolerance"],
+                    TUNE["scale"],
+                ),
+                np.float32(floor or TUNE["floor"]),
+            ),
         )
 
     def gains(self, coefficients: Array, resume: int) -> Array:
@@ -68,11 +75,14 @@ class PilotMpe:
 
 
 @lru_cache(maxsize=4)
-def gain_table(noise: NoiseModel | None, tolerance, scale) -> Array:
-    """The gain of least risk at each level of the pilot, (Fourier bands or 1, LEVELS). Its sign is unknown."""
-    tails = gaussian_tails() if noise is None else np.concatenate([noise.tails[::2], noise.tails[-1:]])
-    sizes = np.tile(scale * np.exp(np.linspace(LOWEST, HIGHEST, LEVELS) / 2)[:, None], len(tails))
-    return np.ascontiguousarray(sum(best_gains(sign * sizes, tails, tolerance, 0) for sign in (1, -1)).T / 2)
+def gain_table(mixtures: tuple[Mixture, ...], tolerance, scale) -> Array:
+    """The gain of least risk at each level of the pilot, whose sign is unknown: (mixtures, LEVELS)."""
+    sizes = scale * np.exp(np.linspace(LOWEST, HIGHEST, LEVELS) / 2)
+    curves = {}
+    for mixture in set(mixtures):
+        risk = risks(sizes, mixture, tolerance) + risks(-sizes, mixture, tolerance)
+        curves[mixture] = np.where(sizes < tolerance, 0, GAINS[risk.argmin(axis=1)])
+    return np.array([curves[mixture] for mixture in mixtures], np.float32)
 
 
 @kernel

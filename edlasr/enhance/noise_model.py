@@ -10,7 +10,7 @@ import numpy as np
 from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array
 from edlasr.enhance.frames import Framing, power_of
-from edlasr.enhance.risk import tail_tables
+from edlasr.enhance.risk import GAUSSIAN, Mixture
 from edlasr.errors import UserError
 from edlasr.files import PathLike
 
@@ -42,8 +42,9 @@ class NoiseModel:
         return cls(rate, scale.astype(np.float32), *mixtures.transpose(1, 0, 2))
 
     @cached_property
-    def tails(self) -> Array:
-        return tail_tables(self.weights, self.means, self.deviations)
+    def mixtures(self) -> tuple[Mixture, ...]:
+        bands = np.stack([self.weights, self.means, self.deviations], axis=2).tolist()
+        return tuple(tuple((weight, mean, deviation) for weight, mean, deviation in band if weight) for band in bands)
 
     def save(self, path: PathLike) -> None:
         arrays = {name: getattr(self, name) for name in ("scale", "weights", "means", "deviations")}
@@ -72,12 +73,13 @@ def noise_frames(samples: Array, framing: Framing, pauses_only: bool) -> Array:
 
 
 def _fit_band(values: Array) -> Array:
-    """Weights, means and deviations, (3, MOST_COMPONENTS). Components are added while BIC falls."""
+    """Weights, means and deviations, (3, MOST_COMPONENTS). The values have unit power, and components are added
+    while BIC falls.
+    """
     from sklearn.mixture import GaussianMixture
 
-    best = np.array([[1], [values.mean()], [max(values.std(), 0.1)]])
-    least = len(values) * (np.log(2 * np.pi * best[2, 0] ** 2) + 1) + 2 * np.log(len(values))
-    for count in range(2, min(MOST_COMPONENTS, len(values) // FRAMES_PER_COMPONENT) + 1):
+    best, least = np.array(GAUSSIAN).T, len(values) * (np.log(2 * np.pi) + 1) + np.log(len(values))
+    for count in range(2, min(MOST_COMPONENTS, np.count_nonzero(values) // FRAMES_PER_COMPONENT) + 1):
         gmm = GaussianMixture(
             count,
             covariance_type="spherical",

@@ -3,6 +3,8 @@
 Everything is in units of the noise's standard deviation.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -11,91 +13,97 @@ from scipy.special import ndtr
 from edlasr.arrays import Array
 from edlasr.compiled import ONE, ZERO, kernel
 
-GAINS = 100  # steps from 0 to 1
-TAIL_REACH = 12  # deviations either side of zero that the tables cover
-TAIL_STEPS = 64  # table entries per deviation
-_POINTS = np.linspace(-TAIL_REACH, TAIL_REACH, 2 * TAIL_REACH * TAIL_STEPS + 1)
-_INVERSES = (GAINS / np.arange(1, GAINS + 1)).astype(np.float32)
+Mixture = tuple[tuple[float, float, float], ...]  # each component's weight, mean and deviation
+
+GAUSSIAN: Mixture = ((1.0, 0.0, 1.0),)
+STEPS = 100
+GAINS = np.arange(1, STEPS + 1) / STEPS  # a gain of 0 is a limit, and is dealt with apart
+TOLERANCE = np.float32(3)  # the paper's ε
+REACH = 3  # and its τ
+
+# A table has a row for each of a set of values, evenly spaced in S / (|S| + KNEE): dense near ε, and reaching infinity.
+KNEE = np.float32(5)
+GAUSSIAN_ROWS, MIXTURE_ROWS = 4097, 193
+_WIDTH = 128  # STEPS, padded to a whole number of vectors
+_RING = 2 * REACH + 1
 
 
-def tail_tables(weights: Array, means: Array, deviations: Array) -> Array:
-    """P(W > u) and P(-W > u) on a grid of u, for mixtures (bands, components): (bands, 2, points).
+def risks(values: Array, mixture: Mixture, tolerance: float) -> Array:
+    """P(|a (S + W) - S| > ε) for each value of S and each of the GAINS, (values, STEPS).
 
     Each tail is summed as it is, never as one minus the other, so that tiny risks keep their digits.
     """
-    tables = np.zeros((len(weights), 2, len(_POINTS)), np.float32)
-    for band, component in zip(*np.nonzero(weights), strict=True):
-        centres = np.array([[1], [-1]]) * means[band, component]
-        tables[band] += weights[band, component] * ndtr((centres - _POINTS) / deviations[band, component])
-    tables[tables < 1e-25] = 0  # denormal numbers are slow
-    return tables
+    bias, reach = values[:, None] * (1 - GAINS) / GAINS, tolerance / GAINS
+    tails = (w * (ndtr((mean - bias - reach) / sd) + ndtr((bias - reach - mean) / sd)) for w, mean, sd in mixture)
+    return np.asarray(sum(tails))
+
+
+@dataclass(frozen=True, eq=False)
+class RiskTables:
+    """`tables` is (distinct mixtures, rows, gains), and `of_band` says which serves each band; one entry serves all."""
+
+    tables: Array
+    of_band: Array
+
+    @classmethod
+    def of(cls, mixtures: Sequence[Mixture]) -> "RiskTables":
+        distinct = {mixture: number for number, mixture in enumerate(dict.fromkeys(mixtures))}
+        places = np.linspace(-1, 1, GAUSSIAN_ROWS if len(distinct) == 1 else MIXTURE_ROWS)
+        values = KNEE * places / np.maximum(1 - np.abs(places), 1e-9)
+        tables = np.empty((len(distinct), len(values), STEPS), np.float32)
+        for mixture, number in distinct.items():
+            tables[number] = np.maximum(risks(values, mixture, float(TOLERANCE)), 1e-25)  # denormal numbers are slow
+        return cls(tables, np.array([distinct[mixture] for mixture in mixtures]))
+
+    def best_gains(self, values: Array, pooled: bool) -> Array:
+        """For (frames, bands), the gain of least risk; if `pooled`, of least risk summed over REACH frames each side.
+
+        Ties go to the smallest gain.
+        """
+        return _best_gains(np.ascontiguousarray(values.T, np.float32), self.tables, self.of_band, REACH * pooled).T
 
 
 @cache
-def gaussian_tails() -> Array:
-    return tail_tables(np.ones((1, 1)), np.zeros((1, 1)), np.ones((1, 1)))
-
-
-def best_gains(values: Array, tails: Array, tolerance: float, reach: int) -> Array:
-    """For `values` of the signal, (frames, bands), the gain with the least risk summed over `reach` frames each side.
-
-    `tails` has a table for each band, or one for all. Ties go to the smallest gain.
-    """
-    return _best_gains(np.ascontiguousarray(values.T, np.float32), tails, np.float32(tolerance), reach).T
+def gaussian_tables() -> RiskTables:
+    return RiskTables.of([GAUSSIAN])
 
 
 @kernel
-def _best_gains(values: Array, tails: Array, tolerance: np.float32, reach: int) -> Array:
+def _best_gains(values: Array, tables: Array, of_band: Array, reach: int) -> Array:
     bands, frames = values.shape
     gains = np.full((bands, frames), ZERO)
-    rows = np.empty((2 * reach + 1, GAINS), np.float32)  # the risks of the frames in the window, in a ring
-    total = np.empty(GAINS, np.float32)
+    ring = np.full(_RING * _WIDTH, ZERO)  # the risks of the frames in the window
+    total = np.empty(_WIDTH, np.float32)
     ranks = total.view(np.int32)  # positive floats sort as their bits do, and integer minima vectorise
+    entries, half = tables.ravel(), np.float32((tables.shape[1] - 1) / 2)
+    for a in range(STEPS, _WIDTH):
+        ring[a] = _RING + 1
     for band in range(bands):
-        signal, table = values[band], tails[band % len(tails)]
-        lost, filled = 0, 0  # a gain of 0 loses each value of the window that is outside the tolerance
+        table = of_band[band % len(of_band)] * tables.shape[1]
+        lost, filled = 0, -reach  # a gain of 0 loses each value of the window that is outside the tolerance
         for t in range(-reach, frames):
-            if t + reach < frames and abs(signal[t + reach]) >= tolerance:
-                lost += 1
-            if t > reach and abs(signal[t - reach - 1]) >= tolerance:
-                lost -= 1
+            lost += t + reach < frames and abs(values[band, t + reach]) >= TOLERANCE
+            lost -= t > reach and abs(values[band, t - reach - 1]) >= TOLERANCE
             if t < 0 or not lost:
                 continue
-            first, end = max(t - reach, 0), min(t + reach + 1, frames)
-            for other in range(max(filled, first), end):
-                _risks(signal[other], table, tolerance, rows[other % len(rows)])
-            filled = end
-            for a in range(GAINS):
-                total[a] = ZERO
-            for other in range(first, end):  # summed afresh: a running sum would drown the small risks in rounding
-                row = rows[other % len(rows)]
-                for a in range(GAINS):
-                    total[a] += row[a]
-            least = ranks[0]
-            for a in range(GAINS):
-                least = min(least, ranks[a])
-            best = GAINS - 1
-            for a in range(GAINS):
-                best = min(best, a if ranks[a] == least else GAINS)
-            if total[best] < lost:
-                gains[band, t] = (best + 1) / GAINS
+            for other in range(max(filled, t - reach), t + reach + 1):
+                inside = 0 <= other < frames
+                value = values[band, other] if inside else ZERO
+                place = min(half + half * value / (abs(value) + KNEE), np.float32(1.9999) * half)
+                upper = place - np.float32(int(place)) if inside else ZERO
+                lower = ONE - upper if inside else ZERO
+                row, slot = np.uint64((table + int(place)) * STEPS), np.uint64((other % _RING if reach else 0) * _WIDTH)
+                for b in range(np.uint64(STEPS)):
+                    ring[slot + b] = lower * entries[row + b] + upper * entries[row + np.uint64(STEPS) + b]
+            filled = t + reach + 1
+            least = np.int32(2**31 - 1)
+            for a in range(_WIDTH):  # summed afresh: a running sum would drown the small risks in rounding
+                risk = ZERO
+                for frame in range(_RING):
+                    risk += ring[frame * _WIDTH + a]
+                total[a] = risk
+            for a in range(_WIDTH):  # the gain's number goes in the lowest bits, so one minimum finds both
+                least = min(least, np.int32((ranks[a] & np.int32(-_WIDTH)) | np.int32(a)))
+            if total[least % _WIDTH] < lost:
+                gains[band, t] = GAINS[least % _WIDTH]
     return gains
-
-
-@kernel
-def _risks(value: np.float32, table: Array, tolerance: np.float32, risks: Array) -> None:
-    """P(W > (ε + (1 - a) S) / a) + P(-W > (ε - (1 - a) S) / a) for each gain a above 0."""
-    steps, last = np.float32(TAIL_STEPS), np.float32(table.shape[1] - 1.001)
-    for a in range(GAINS):
-        risks[a] = ZERO
-    for side in range(2):
-        signed, tail = value if side == 0 else -value, table[side]
-        slope, shift = (tolerance + signed) * steps, (np.float32(TAIL_REACH) - signed) * steps
-        for a in range(GAINS - 1, -1, -1):
-            place = slope * _INVERSES[a] + shift
-            if place >= last and slope >= ZERO:  # smaller gains lie further out still
-                break
-            place = min(max(place, ZERO), last)
-            below = np.uint32(place)
-            part = place - np.float32(below)
-            risks[a] += tail[below] * (ONE - part) + tail[below + np.uint32(1)] * part

@@ -1,0 +1,47 @@
+"""What the corpus scripts share: download an archive, unpack it safely, and prepare a manifest of it."""
+
+import argparse
+import csv
+import http.client
+import sys
+import tarfile
+import tempfile
+import urllib.request
+import zlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from edlasr.cli.main import main
+from edlasr.files import atomic
+
+Row = tuple[Path, str, str, str]  # path, word, speaker, split
+
+
+def fetch_and_prepare(description: str | None, url: str, rows: Callable[[Path], Iterable[Row]]) -> int:
+    """`rows` describes the recordings in the unpacked folder."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folder", type=Path, help="gets download/, manifest.csv, train/, dev/ and test/")
+    parser.add_argument("--url", default=url, help="of a .tar.gz; default: %(default)s")
+    args = parser.parse_args()
+    unpacked, manifest = args.folder / "download", args.folder / "manifest.csv"
+    try:
+        if not unpacked.exists():
+            _download(args.url, unpacked)
+        with atomic(manifest) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+            table = [(path.relative_to(args.folder), *labels) for path, *labels in rows(unpacked)]
+            csv.writer(file).writerows([("path", "word", "speaker", "split"), *table])
+    except (OSError, EOFError, ValueError, tarfile.TarError, zlib.error, http.client.HTTPException) as error:
+        print(f"{parser.prog}: error: {args.url}: {error}", file=sys.stderr)
+        return 1
+    return main(["prepare", str(manifest), "-o", str(args.folder)])
+
+
+def _download(url: str, target: Path) -> None:
+    """The target appears only when it is whole. The `data` filter refuses any path or link that leads outside it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        print(f"Downloading {url}", file=sys.stderr)
+        urllib.request.urlretrieve(url, Path(scratch, "archive"))
+        with tarfile.open(Path(scratch, "archive")) as archive:
+            archive.extractall(Path(scratch, "unpacked"), filter="data")
+        Path(scratch, "unpacked").rename(target)

@@ -1,0 +1,84 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from edlasr.adaptation.edl import confusable_words, contests, learn
+from edlasr.adaptation.feature_vts import Cleaning, neutral, quiet_level
+from edlasr.adaptation.mce import Example, loss
+from edlasr.corpus.tables import to_token
+from edlasr.hmm.verdict import Verdict
+from edlasr.jobs import ONE_WORKER
+
+
+def examples_of(model, clips, words):
+    pairs = zip(clips, words, strict=True)
+    return [Example(model.front_end.spectrum(clip, 8000), model.words.index(to_token(word))) for clip, word in pairs]
+
+
+def test_without_a_floor_cleaning_is_the_second_order_formula():
+    spectrum = np.repeat(np.float32([-9, -6]), 8)[:, None].repeat(24, axis=1)
+    theta = neutral() | {"floor": np.full(24, -30, np.float32), "channel": np.full(24, 0.5, np.float32)}
+    e, variance = np.exp(quiet_level(spectrum)[0] + 6), np.exp(theta["log_noise_variance"][0])
+    expected = -6 - 0.5 + np.log(1 - e) - 0.5 * variance * e / (1 - e) ** 2
+    np.testing.assert_allclose(Cleaning(spectrum, theta).clean[-1], expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("preset", ["paper", "best"])
+def test_every_gradient_against_finite_differences(preset, trained, unseen):
+    model = trained[preset]
+    domain, example = model.domain(model.adapts_in), examples_of(model, unseen.noisy, unseen.words)[1]
+    theta = domain.neutral()
+    prepared = domain.prepare(example.spectrum, example.truth, theta)
+    gradients = domain.misclassification(prepared, theta)[1]
+    assert set(gradients) == set(domain.steps)
+    for name, gradient in gradients.items():
+        size = np.linalg.norm(gradient)
+        step = np.float32(0.01 * gradient / size)
+        above, below = (
+            domain.misclassification(prepared, theta | {name: theta[name] + one})[0] for one in (step, -step)
+        )
+        assert (above - below) / 0.02 == pytest.approx(size, rel=0.05, abs=1e-3), name
+
+
+def test_the_start_finds_a_channel_that_was_applied(trained, unseen):
+    domain, tilt = trained["paper"].domain("feature"), np.float32([*np.linspace(-1, 1, 23), 0])
+    spectra = [one.spectrum for one in examples_of(trained["paper"], unseen.clean, unseen.words)]
+    plain, tilted = (domain.start(chosen, [])["channel"] for chosen in (spectra, [one + tilt for one in spectra]))
+    np.testing.assert_allclose(tilted - plain, tilt, atol=0.4)
+
+
+@pytest.mark.parametrize("preset", ["paper", "best"])
+def test_mce_lowers_the_loss_that_it_descends(preset, trained, unseen):
+    model = trained[preset]
+    domain, examples = model.domain(model.adapts_in), examples_of(model, unseen.noisy, unseen.words)
+    learnt = learn(domain, examples, 10, 4, ONE_WORKER)
+    seen = [examples[i] for i in learnt.trained_on]
+    assert {one.truth for one in seen} == set(learnt.confusable)
+    assert len(learnt.confusable) == 4
+    first, last = (loss(contests(domain, seen, learnt.steps[i], ONE_WORKER)[0]).mean() for i in (0, 10))
+    assert last < first
+
+
+@pytest.mark.parametrize(("best_at", "kept"), [(None, "none"), (0, "start"), (-9, "mce")])
+def test_held_out_data_decides_what_is_kept(best_at, kept):
+    def judge(_, theta):
+        lead = (1 if best_at is None else -1) if theta is None else 0.5 - abs(theta["x"][0] - (best_at or 0)) / 10
+        return Verdict(np.array([lead, 0.0]), 0, 1, 0.0)
+
+    domain = SimpleNamespace(
+        steps={"x": 1.0},
+        start=lambda *_: {"x": np.zeros(1)},
+        judge=judge,
+        prepare=lambda *_: None,
+        misclassification=lambda *_: (0.0, {"x": np.ones(1)}),
+    )
+    learnt = learn(domain, [Example(np.zeros((1, 24)), 0)] * 8, 3, 18, ONE_WORKER)
+    assert learnt.kept == kept
+    assert (learnt.theta is None) == (kept == "none")
+    assert learnt.trained_on == list(range(6))
+
+
+def test_confusable_words_include_those_that_cause_errors():
+    truths, rivals, losses = np.array([0, 1, 2, 3]), np.array([1, 0, 3, 2]), np.array([0.1, 0.1, 0.0, 0.9])
+    assert confusable_words(truths, rivals, losses, 2) == [3, 2]

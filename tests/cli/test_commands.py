@@ -1,0 +1,98 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from edlasr import Recognizer
+
+STORED = Path(__file__).parent / "format_1"
+
+
+def rewrite(source, target, change):
+    arrays = dict(np.load(source))
+    meta = json.loads(arrays["meta"].tobytes())
+    change(meta, arrays)
+    with target.open("wb") as file:
+        np.savez(file, **arrays | {"meta": np.frombuffer(json.dumps(meta).encode(), np.uint8)})
+
+
+@pytest.mark.parametrize("preset", ["paper", "best"])
+def test_adapt_decode_and_score(preset, models, data, tmp_path, edlasr):
+    edlasr("adapt", models[preset], data / "dev", data / "test", "-o", tmp_path / "env", "--iterations", 2)
+    (tmp_path / "bare").mkdir()
+    shutil.copy(data / "test" / "wav.scp", tmp_path / "bare")
+    (tmp_path / "bare" / "text").write_bytes(b"\xff decoding must not read this")
+    edlasr("decode", models[preset], tmp_path / "bare", "--env", tmp_path / "env", "-o", tmp_path / "hyp")
+    assert float(edlasr("score", data / "test" / "text", tmp_path / "hyp").split()[1]) < 10
+
+
+@pytest.mark.parametrize("options", [["--preset", "paper", "--denoise", "mpe-2-g"], ["--epochs", 3]])
+def test_the_number_of_jobs_changes_nothing(options, data, tmp_path, edlasr):
+    for jobs in 1, 3:
+        edlasr("train", data / "train", "-o", tmp_path / f"model{jobs}", "--jobs", jobs, *options)
+    assert (tmp_path / "model1").read_bytes() == (tmp_path / "model3").read_bytes()
+
+
+def test_combinations_that_a_model_cannot_serve(models, data, tmp_path, edlasr):
+    decode = ["decode", models["paper"], data / "test", "-o", tmp_path / "hyp"]
+    edlasr(*decode, "--compensation", "model", fails="--preset best")
+    edlasr(
+        "adapt",
+        models["best"],
+        data / "dev",
+        "-o",
+        tmp_path / "env",
+        "--compensation",
+        "feature",
+        fails="--preset paper",
+    )
+    edlasr("adapt", models["best"], data / "dev", "-o", tmp_path / "env", "--iterations", 0)
+    edlasr(*decode, "--env", tmp_path / "env", fails="learnt for another model")
+    edlasr(*decode, "--env", models["paper"], fails="this is an edlasr model file")
+    assert not (tmp_path / "hyp").exists()
+
+
+def test_an_adaptation_word_with_no_model(models, data, tmp_path, edlasr):
+    shutil.copytree(data / "dev", tmp_path / "dev")
+    (tmp_path / "dev" / "text").write_text((data / "dev" / "text").read_text().replace(" cat", " dog"))
+    edlasr("adapt", models["paper"], tmp_path / "dev", "-o", tmp_path / "env", fails="the word dog has no model")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda meta, _: meta.update(version=99), "upgrade edlasr"),
+        (lambda _, arrays: arrays.pop("hmms.stay"), "damaged"),
+        (lambda _, arrays: arrays["hmms.first_gaussian"].fill(10**9), "damaged"),
+        (lambda _, arrays: arrays.update({"hmms.stay": np.array([print], object)}), "damaged"),
+    ],
+)
+def test_bad_model_files(change, message, models, data, tmp_path, edlasr):
+    rewrite(models["best"], tmp_path / "model", change)
+    edlasr("decode", tmp_path / "model", data / "test", "-o", tmp_path / "hyp", fails=message)
+
+
+def test_a_truncated_model_leaves_the_earlier_result(models, data, tmp_path, edlasr):
+    (tmp_path / "model").write_bytes(models["best"].read_bytes()[:5000])
+    (tmp_path / "hyp").write_text("earlier")
+    edlasr("decode", tmp_path / "model", data / "test", "-o", tmp_path / "hyp", fails="model: truncated")
+    assert (tmp_path / "hyp").read_text() == "earlier"
+
+
+def test_no_output_replaces_an_input(models, data, utterances, edlasr):
+    for output in data / "test" / "text", models["paper"], utterances[0].source:
+        edlasr("decode", models["paper"], data / "test", "-o", output, fails="would overwrite the input")
+
+
+def test_an_unknown_option_is_fatal(edlasr):
+    with pytest.raises(SystemExit, match="2"):
+        edlasr("score", "ref", "hyp", "--mode")
+
+
+@pytest.mark.parametrize("preset", ["paper", "best"])
+def test_files_of_format_1_still_open(preset, unseen):
+    recognizer = Recognizer.load(STORED / f"{preset}.model", STORED / f"{preset}.env", sample_rate=8000)
+    assert recognizer.predict(unseen.clean[3:5]).tolist() == ["no", "window"]
+    assert len(recognizer.environment_.learnt.steps) == 2

@@ -1,0 +1,49 @@
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, strategies
+from scipy.stats import binomtest
+
+from edlasr.evaluation.quality import segmental_snr
+from edlasr.evaluation.significance import mcnemar, wilson_interval
+from edlasr.evaluation.wer import score
+
+
+@cache
+def distance(a, b):
+    if not a or not b:
+        return len(a) + len(b)
+    return min(distance(a[1:], b) + 1, distance(a, b[1:]) + 1, distance(a[1:], b[1:]) + (a[0] != b[0]))
+
+
+@given(strategies.text("abc", max_size=7), strategies.text("abc", max_size=7))
+def test_errors_are_the_edit_distance(said, heard):
+    result = score({"u": " ".join(said)}, {"u": " ".join(heard)})
+    assert result.errors == distance(said, heard)
+    assert result.insertions - result.deletions == len(heard) - len(said)
+
+
+def test_the_lines_of_compute_wer_with_a_missing_hypothesis(tmp_path, edlasr):
+    (tmp_path / "ref").write_text("a one two\nb three\nc four\nd five\n")
+    (tmp_path / "hyp").write_text("d five\na one too many\nb\n")
+    assert edlasr("score", tmp_path / "ref", tmp_path / "hyp").splitlines() == [
+        "%WER 80.00 [ 4 / 5, 1 ins, 2 del, 1 sub ] [PARTIAL]",
+        "%SER 75.00 [ 3 / 4 ]",
+        "Scored 4 sentences, 1 not present in hyp.",
+    ]
+    edlasr("score", tmp_path / "hyp", tmp_path / "ref", fails="c is not in")
+
+
+@given(strategies.integers(0, 40), strategies.integers(1, 40))
+def test_statistics_against_scipy(some, others):
+    reference = binomtest(some, some + others)
+    assert wilson_interval(some, some + others) == pytest.approx(
+        100 * np.array(reference.proportion_ci(method="wilson")), abs=1e-4
+    )
+    assert mcnemar({-1, *range(some)}, {-1, *range(100, 100 + others)}) == pytest.approx(reference.pvalue)
+
+
+def test_segmental_snr_is_clamped(rng):
+    clean = rng.normal(size=8000)
+    assert [segmental_snr(clean, gain * clean, 8000) for gain in (0.9, 1, 100)] == pytest.approx([20, 35, -10])

@@ -1,0 +1,133 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from edlasr import UserError
+from edlasr.experiment.config import RECIPES, resolve
+from edlasr.experiment.plan import Condition, Settings
+
+SMALL = """
+synthetic: {voices: 8, words: [no, on, 007, "<b>&a/b", "=$x$ y"]}
+snrs: [10]
+adapt: {iterations: 2}
+best: {mixtures: 2}
+"""
+PAPER_ONLY = SMALL + "systems: [baseline, vts, edl, mpe, mpe+edl]\n"
+
+
+@pytest.fixture
+def recipe(tmp_path, edlasr, caplog):
+    """Runs the recipe on a config, and returns the lines of the stages that did any work."""
+
+    def run(*options, config=None, exp="exp", fails=None):
+        if config:
+            (tmp_path / "conf.yaml").write_text(config)
+            options = (*options, "--config", tmp_path / "conf.yaml")
+        caplog.clear()
+        edlasr("recipe", "isolated_words", "--exp", tmp_path / exp, "--nj", 1, *options, fails=fails)
+        return [line for line in caplog.messages if line.startswith("Stage") and "up to date" not in line]
+
+    return run
+
+
+def numbers(lines):
+    return [int(line[6]) for line in lines]
+
+
+def test_run_sh_from_stage_3_with_nothing_built(tmp_path):
+    (tmp_path / "conf.yaml").write_text(SMALL)
+    command = [RECIPES / "isolated_words" / "run.sh", "--stage", "3", "--exp", "my exp", "--config", "conf.yaml"]
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Stage 0: prepare the corpus and its noisy conditions (not done yet)" in done.stderr
+    assert "Word error rate, % (synthetic speech)" in done.stdout
+    rows = json.loads((tmp_path / "my exp" / "results.json").read_text())
+    assert [row["system"] for row in rows] == ["baseline", "cmn", "vts", "edl", "model-vts", "model-edl"] * 2
+    assert all(row["wer"] == pytest.approx(100 * row["errors"] / row["words"], abs=1e-3) for row in rows)
+    page = (tmp_path / "my exp" / "report.html").read_text()
+    assert "&lt;b&gt;&amp;a/b" in page
+    assert "<b>&a/b" not in page
+    assert 'src="http' not in page
+    assert len(list((tmp_path / "my exp" / "log").iterdir())) == 6
+
+
+def test_stages_are_redone_when_asked_missing_or_stale(recipe, tmp_path):
+    assert numbers(recipe("--stop-stage", 2, config=PAPER_ONLY)) == [0, 1, 2]
+    assert numbers(recipe()) == [3, 5, 6]
+    assert numbers(recipe("--stage", 5, "--stop-stage", 5)) == [5]
+    assert numbers(recipe("--denoise", "mpe-2-g")) == [4, 5, 6]
+    assert "mpe+edl" in (tmp_path / "exp" / "RESULTS.md").read_text()
+    (tmp_path / "exp" / "models" / "paper.model").unlink()
+    assert "paper.model is missing" in recipe("--stop-stage", 3)[0]
+    (tmp_path / "conf.yaml").write_text(PAPER_ONLY.replace("iterations: 2", "iterations: 1"))
+    assert recipe("--stop-stage", 3) == ["Stage 3: learn the environments (stale: the EDL settings changed)"]
+
+
+def test_real_recordings_noises_and_a_set_recorded_in_noise(recipe, corpus, data, tmp_path, rng):
+    shutil.copytree(corpus, tmp_path / "words")
+    (tmp_path / "noises").mkdir()
+    tones = np.sin(np.arange(32000) * np.repeat([0.5, 2], 16000))
+    soundfile.write(tmp_path / "noises" / "two tones.flac", tones / 2, 8000)
+    config = f"systems: [baseline]\nsnrs: [-20]\nrecorded: {{cafe: {{dev: {data}/dev, test: {data}/test}}}}\n"
+    recipe(
+        "--corpus", tmp_path / "words", "--pattern", "{speaker}_*", "--noise-dir", tmp_path / "noises", config=config
+    )
+    rows = json.loads((tmp_path / "exp" / "results.json").read_text())
+    assert [(row["noise"], row["snr"]) for row in rows] == [("clean", None), ("two tones", -20), ("cafe", None)]
+    assert not rows[0]["synthetic"]
+    for split, tone in ("dev", 0.5), ("test", 2):
+        samples = soundfile.read(next((tmp_path / "exp" / "data").glob(f"{split}_two*/wav/*")))[0]
+        assert np.abs(np.fft.rfft(samples)).argmax() * 2 * np.pi / len(samples) == pytest.approx(tone, abs=0.01)
+    soundfile.write(tmp_path / "words" / "no" / "v1_1.wav", rng.uniform(-1, 1, 4000), 8000)
+    assert "the input files changed" in recipe("--stop-stage", 0)[0]
+
+
+def test_someone_elses_folder_is_left_alone(recipe, tmp_path):
+    (tmp_path / "exp" / "data").mkdir(parents=True)
+    recipe(fails="is not an experiment")
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ("snr: [10]", "unknown key snr; did you mean snrs"),
+        ("adapt: {iteration: 3}", "unknown key adapt.iteration"),
+        ("snrs: [loud]", "snrs must be a number"),
+        ("seed: 1\nseed: 2", "seed is there twice"),
+        ("systems: [magic]", "cannot be 'magic'"),
+        ("paper: {states: 0}", "states must be"),
+        ("snrs: [10", "not valid YAML"),
+        ("- 1", "key: value"),
+    ],
+)
+def test_bad_configs(config, message, tmp_path):
+    (tmp_path / "c.yaml").write_text(config)
+    with pytest.raises(UserError, match=f"c.yaml: .*{message}"):
+        resolve(Settings, "isolated_words", tmp_path, str(tmp_path / "c.yaml"), {})
+
+
+def test_the_shipped_configs(tmp_path):
+    settings, _ = resolve(Settings, "isolated_words", tmp_path, "wide", {})
+    assert len(set(settings.synthetic.words)) == 208
+    assert len(settings.snrs) == 5
+    assert "/" not in Condition("../x", 5).name
+
+
+def test_the_denoising_recipe(tmp_path, edlasr):
+    sentences = "sentences: [A thin fog crept over the harbour., She fixed the loose shelf with two screws.]"
+    (tmp_path / "c.yaml").write_text(f"{sentences}\nnoises: [pink]\nsnrs: [5, 10]\nrealisations: 2")
+    assert "synthetic" in edlasr(
+        "recipe", "denoising", "--exp", tmp_path / "exp", "--config", tmp_path / "c.yaml", "--nj", 1
+    )
+    rows = json.loads((tmp_path / "exp" / "results.json").read_text())
+    assert len(rows) == 18
+    assert all(row["ssnr_gain"] > 0 for row in rows if row["system"] != "noisy")
+    assert {path.name for path in (tmp_path / "exp" / "plots").iterdir()} == {"quality.png", "spectrograms.png"}

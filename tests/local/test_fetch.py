@@ -1,0 +1,71 @@
+import io
+import os
+import subprocess
+import sys
+import tarfile
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+from threading import Thread
+
+import pytest
+
+from edlasr.corpus.tables import read_table
+
+LOCAL = Path(__file__).parents[2] / "local"
+
+
+@pytest.fixture
+def fetch(tmp_path):
+    """Serves an archive of these members on loopback, and runs a script against it."""
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
+    Thread(target=server.serve_forever, daemon=True).start()
+
+    def run(script, members, name="corpus.tar.gz"):
+        with tarfile.open(tmp_path / "corpus.tar.gz", "w:gz") as archive:
+            for path, content in members.items():
+                member = tarfile.TarInfo(path)
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+        command = [
+            sys.executable,
+            LOCAL / script,
+            tmp_path / "out",
+            "--url",
+            f"http://127.0.0.1:{server.server_port}/{name}",
+        ]
+        return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"no_proxy": "127.0.0.1"})
+
+    yield run
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def wav(corpus):
+    return (corpus / "no" / "v1_1.wav").read_bytes()
+
+
+def test_speech_commands_keeps_its_splits(fetch, wav, tmp_path):
+    members = {f"./no/{speaker}_nohash_0.wav": wav for speaker in "abc"} | {"./_background_noise_/x.wav": wav}
+    lists = {"./validation_list.txt": b"no/b_nohash_0.wav\n", "./testing_list.txt": b"no/c_nohash_0.wav\n"}
+    assert fetch("speech_commands.py", members | lists).returncode == 0
+    assert [list(read_table(tmp_path / "out" / name / "spk2utt")) for name in ("train", "dev", "test")] == [
+        ["a"],
+        ["b"],
+        ["c"],
+    ]
+
+
+def test_fsdd_is_split_by_speaker(fetch, wav, tmp_path):
+    assert fetch("fsdd.py", {f"fsdd/recordings/{n}_{who}_0.wav": wav for n in "01" for who in "abcd"}).returncode == 0
+    assert len(read_table(tmp_path / "out" / "train" / "spk2utt")) == 2
+
+
+@pytest.mark.parametrize(("name", "cause"), [("corpus.tar.gz", "outside"), ("absent", "404")])
+def test_a_bad_download_leaves_nothing(name, cause, fetch, tmp_path):
+    done = fetch("fsdd.py", {"../../escaped": b"x"}, name)
+    assert done.returncode == 1
+    assert cause in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not list((tmp_path / "out").iterdir())

@@ -1,0 +1,107 @@
+import pickle
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GroupKFold, cross_val_score
+
+from edlasr import Recognizer, UserError
+
+
+@pytest.fixture(scope="module")
+def best(models):
+    return Recognizer.load(models["best"], sample_rate=8000)
+
+
+def test_cross_validation_by_speaker(corpus):
+    paths = sorted(corpus.glob("*/*.wav"))
+    words, speakers = [path.parent.name for path in paths], [path.stem for path in paths]
+    assert cross_val_score(Recognizer("paper"), paths, words, groups=speakers, cv=GroupKFold(2)).min() > 0.85
+
+
+def test_parameters_and_being_unfitted():
+    recognizer = clone(Recognizer("paper", states=7))
+    assert recognizer.get_params()["states"] == 7
+    with pytest.raises(NotFittedError):
+        recognizer.predict([])
+    with pytest.raises(UserError, match="preset"):
+        Recognizer("fast").fit([], [])
+
+
+def test_paths_pairs_integers_and_floats_agree(best, corpus):
+    path = corpus / "zoom in" / "v1_1.wav"
+    whole = soundfile.read(path, dtype="int16")[0]
+    chances = best.predict_proba([path, str(path), (whole, 8000), whole / 32768, whole.astype(np.int32) << 16])
+    np.testing.assert_array_equal(chances, chances[[0] * 5])
+    assert chances[0].sum() == pytest.approx(1)
+    assert best.classes_[chances[0].argmax()] == "zoom in"
+
+
+def test_compensation_beats_the_plain_model_in_noise(best, models, unseen):
+    paper = Recognizer.load(models["paper"], sample_rate=8000)
+    plain = paper.score(unseen.noisy[48:], unseen.words[48:])
+    assert paper.adapt(unseen.noisy[:48], unseen.words[:48]).score(unseen.noisy[48:], unseen.words[48:]) > plain
+    assert best.score(unseen.noisy[48:], unseen.words[48:]) > max(plain, 0.85)
+
+
+def test_speakers_help_and_one_clip_each_changes_nothing(best, unseen):
+    alone = best.predict_proba(unseen.noisy)
+    np.testing.assert_array_equal(best.predict_proba(unseen.noisy, np.arange(96)), alone)
+    together = best.predict_proba(unseen.noisy, np.arange(96) // 6)
+    truth = np.arange(96), np.searchsorted(best.classes_, unseen.words)
+    assert not np.array_equal(together, alone)
+    assert together[truth].mean() > alone[truth].mean() - 0.02
+
+
+def test_saving_keeps_numeric_labels_and_the_environment(unseen, tmp_path):
+    labels = [10, 9, 8, 7, 6, 5] * 16
+    recognizer = (
+        Recognizer("paper", sample_rate=8000).fit(unseen.clean, labels).adapt(unseen.noisy, labels, iterations=2)
+    )
+    recognizer.save(tmp_path / "model")
+    for copy in Recognizer.load(tmp_path / "model", sample_rate=8000), pickle.loads(pickle.dumps(recognizer)):
+        np.testing.assert_array_equal(copy.predict_proba(unseen.noisy), recognizer.predict_proba(unseen.noisy))
+        assert copy.predict(unseen.clean[:6]).tolist() == labels[:6]
+
+
+def test_a_word_as_an_hmmlearn_model(models, unseen):
+    paper = Recognizer.load(models["paper"], sample_rate=8000)
+    features = paper.features(unseen.clean[4])
+    assert max(paper.classes_, key=lambda word: paper.to_hmmlearn(word).score(features)) == "window"
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "subtype", "change"),
+    [
+        ("a.wav", 8000, "PCM_U8", lambda x: x),
+        ("a.wav", 8000, "ULAW", lambda x: x),
+        ("a.WAV", 96000, "PCM_24", lambda x: x * 1e-3),
+        ("a.wav", 44100, "FLOAT", lambda x: np.c_[x, x / 2] + 0.2),
+        ("a.flac", 16000, "PCM_16", lambda x: np.clip(x * 3, -1, 1)),
+        ("a.ogg", 22050, "VORBIS", lambda x: x),
+        ("a.mp3", 32000, "MPEG_LAYER_III", lambda x: x),
+        ("a.nist", 16000, "PCM_16", lambda x: x),
+    ],
+)
+def test_ordinary_files(name, rate, subtype, change, best, unseen, tmp_path):
+    paths = [tmp_path / f"слово {number} {name}" for number in range(6)]
+    for path, clip in zip(paths, unseen.clean, strict=False):
+        soundfile.write(path, change(soxr.resample(0.9 * clip / np.abs(clip).max(), 8000, rate)), rate, subtype)
+    assert best.predict(paths).tolist() == unseen.words[:6]
+
+
+@pytest.mark.parametrize(
+    ("clips", "message"),
+    [
+        ([np.full(8000, np.nan)], r"X\[0\]: .*NaN"),
+        ([np.zeros(5)], "too short"),
+        ("a.wav", "brackets"),
+        (["a.wav"], "a.wav: No such"),
+    ],
+)
+def test_bad_input(clips, message, best):
+    with pytest.raises(UserError, match=message):
+        best.predict(clips)
