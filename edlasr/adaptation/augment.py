@@ -10,11 +10,11 @@ from edlasr.compiled import kernel
 from edlasr.features.cepstra import DCT
 from edlasr.features.frontend import BANDS, FrontEnd
 
-WARP = 0.1  # the most that frequencies are scaled by, as a log
+WARP = 0.15  # the most that frequencies are scaled by, as a log
 PACE = 0.2  # likewise for time
 ECHO_CHANCE = 0.3
 NOISE_CHANCE = 0.7
-BABBLE_CHANCE = 0.4
+BABBLE_CHANCE = 0.6
 SNR_RANGE = (0.0, 20.0)
 CHANNEL = 1.0
 NOISE_FRAMES = 2000

@@ -15,7 +15,6 @@ from edlasr.hmm.verdict import Verdict
 
 # Beams are how far a word's log-likelihood may trail the best one's for it to reach the next pass.
 SPEECH_PASSES = 2
-SPEECH_STRIDE = 1.0
 SHORTLIST, SHORTLIST_BEAM = 6, 100.0
 FINALISTS, FINALIST_BEAM = 3, 25.0
 
@@ -43,8 +42,8 @@ class Pass:
         """Of the words' scores, summed with these weights."""
         return self.heard.gradient(self.found.statistics(weights))
 
-    def refined(self, weights: Array, prior: Prior, start: Distortion, stride: float = 1.0) -> Distortion:
-        return refine(self.heard, self.found.statistics(weights), prior, start, stride)
+    def refined(self, weights: Array, prior: Prior, start: Distortion) -> Distortion:
+        return refine(self.heard, self.found.statistics(weights), prior, start)
 
 
 def listen(models: WordModels, frames: Array, distortion: Distortion) -> Pass:
@@ -66,7 +65,7 @@ def survey(acoustics: Acoustics, features: Array) -> Survey:
     frames, prior = expand(features), acoustics.prior
     distortion = start = first_guess(features, prior)
     for _ in range(SPEECH_PASSES):
-        distortion = listen(acoustics.speech, frames, distortion).refined(ONLY_WORD, prior, start, SPEECH_STRIDE)
+        distortion = listen(acoustics.speech, frames, distortion).refined(ONLY_WORD, prior, start)
     return Survey(frames, start, distortion, listen(acoustics.sketch, frames, distortion))
 
 

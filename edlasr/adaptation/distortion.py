@@ -48,7 +48,7 @@ def first_guess(features: Array, prior: Prior) -> Distortion:
     return Distortion(mean[:CEPSTRA], variance, prior.channel, 0.0, PHASE)
 
 
-def refine(heard: Compensated, statistics: Array, prior: Prior, start: Distortion, stride: float = 1.0) -> Distortion:
+def refine(heard: Compensated, statistics: Array, prior: Prior, start: Distortion) -> Distortion:
     """One step towards the most probable distortion, given a search's statistics under the models `heard`."""
     old, noisy = heard.distortion, heard.noisy
     by_mean, by_variance = slopes(statistics, noisy.means, noisy.variances)
@@ -63,8 +63,6 @@ def refine(heard: Compensated, statistics: Array, prior: Prior, start: Distortio
     hessian[CEPSTRA:-1, CEPSTRA:-1] += NOISE_PRECISION * _IDENTITY
     hessian[-1, -1] += WARP_PRECISION
     step = np.linalg.solve(hessian, gradient).astype(np.float32)
-    step[:CEPSTRA] *= stride
-    step[-1] *= stride
     # EM for the variance: each frame counts as far as the noise is what it shows.
     frames = old.noise_variance * weight
     scatter = old.noise_variance * np.maximum(frames + 2 * old.noise_variance * surplus, 0)
@@ -98,11 +96,16 @@ def _normal_equations(
             c += by_warp[d, n] * weights[d, n]
         gradient[WARP] += a
         hessian[WARP, WARP] += b
+        diagonal, a, b = jacobian[PAIR[d % CEPSTRA, d % CEPSTRA]], ZERO, ZERO
+        for n in range(count):
+            a += (ONE - diagonal[n]) * by_variance[d, n]
+            b += (ONE - diagonal[n]) * weights[d, n]
+        surplus[d], weight[d] = a, b
         if d < CEPSTRA:
             hessian[WARP, CEPSTRA + d] = c
     for i in range(CEPSTRA):
         for j in range(CEPSTRA):
-            slope, identity = jacobian[PAIR[i, j]], ONE if i == j else ZERO
+            slope = jacobian[PAIR[i, j]]
             a, b, c = ZERO, ZERO, ZERO
             for n in range(count):
                 a += slope[n] * by_mean[j, n]
@@ -111,15 +114,6 @@ def _normal_equations(
             gradient[i] += a
             hessian[WARP, i] += c
             mixed[i, j] = b
-            for base in range(0, len(variances), CEPSTRA):
-                a, b = ZERO, ZERO
-                first, second = by_variance[base + j], weights[base + j]
-                for n in range(count):
-                    rest = (identity - slope[n]) * (identity - slope[n])
-                    a += rest * first[n]
-                    b += rest * second[n]
-                surplus[base + i] += a
-                weight[base + i] += b
     for i in range(CEPSTRA):
         a, b = ZERO, ZERO
         for n in range(count):

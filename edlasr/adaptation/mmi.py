@@ -24,7 +24,6 @@ NEGLIGIBLE = 0.02  # a take whose rivals share less posterior than this teaches 
 RATE = 0.06
 VARIANCE_RATE = 0.5  # relative to the means'
 MOMENTUM = 0.7
-STATE = 0.0
 
 Example = tuple[int, Array]
 
@@ -98,10 +97,6 @@ class _Climber:
         gradient, origin = single(np.sum(gradients, axis=0).T), self.origin
         gradient[:FEATURES] *= self.deviations
         gradient[FEATURES:-1] *= self.variances
-        if STATE:
-            gradient += np.float32(STATE) * np.repeat(
-                np.add.reduceat(gradient, origin.first_gaussian[:-1], axis=1), np.diff(origin.first_gaussian), axis=1
-            )
         self.steps += 1
         self.power += max(0.02, 1 / self.steps) * (gradient * gradient - self.power)
         self.velocity += (1 - MOMENTUM) * (gradient - self.velocity)

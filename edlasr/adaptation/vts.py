@@ -126,18 +126,21 @@ def _mismatch(gap: Array, phase: np.float32) -> tuple[Array, Array]:
 
 @kernel
 def _propagate(jacobian: Array, means: Array, variances: Array, noise_variance: Array) -> tuple[Array, Array]:
-    """G μ and diag(G Σx G + (I - G) Σn (I - G)), for the statics, the deltas and the delta-deltas."""
+    """G μ and diag(G Σx G + (I - G) Σn), for the statics, the deltas and the delta-deltas.
+
+    First-order VTS has (I - G) twice. Once is truer where speech and noise are level, as their phase adds variance.
+    """
     new_means, new_variances = np.empty_like(means), np.empty_like(means)
     for base in range(0, len(means), CEPSTRA):
         mean, variance, noise = means[base:], variances[base:], noise_variance[base:]
         for i in range(CEPSTRA):
             mean_out, variance_out, diagonal = new_means[base + i], new_variances[base + i], jacobian[PAIR[i, i]]
             for n in range(means.shape[1]):
-                first, second = ZERO, (ONE - diagonal[n] - diagonal[n]) * noise[i]
+                first, second = ZERO, (ONE - diagonal[n]) * noise[i]
                 for j in range(CEPSTRA):
                     slope = jacobian[PAIR[i, j], n]
                     first += slope * mean[j, n]
-                    second += slope * slope * (variance[j, n] + noise[j])
+                    second += slope * slope * variance[j, n]
                 mean_out[n], variance_out[n] = first, second
     return new_means, new_variances
 
@@ -168,17 +171,19 @@ def _pull_back(
     for base in range(0, len(means), CEPSTRA):
         for i in range(CEPSTRA):
             first, second = by_mean[base + i], by_variance[base + i]
+            diagonal, to_diagonal, total = jacobian[PAIR[i, i]], to_jacobian[PAIR[i, i]], ZERO
+            noise = noise_variance[base + i]
+            for n in range(count):
+                total += second[n] * (ONE - diagonal[n])
+                to_diagonal[n] -= second[n] * noise
+            to_noise[base + i] = total
             for j in range(CEPSTRA):
                 slope, to_slope = jacobian[PAIR[i, j]], to_jacobian[PAIR[i, j]]
                 mean, to_mean = means[base + j], to_means[base + j]
                 variance, to_variance = variances[base + j], to_variances[base + j]
-                noise, identity, total = noise_variance[base + j], ONE if i == j else ZERO, ZERO
                 for n in range(count):
-                    rest = identity - slope[n]
                     to_variance[n] += second[n] * slope[n] * slope[n]
-                    to_slope[n] += (second[n] + second[n]) * (slope[n] * variance[n] - rest * noise)
-                    total += second[n] * rest * rest
-                to_noise[base + j] += total
+                    to_slope[n] += (second[n] + second[n]) * slope[n] * variance[n]
                 if base:
                     for n in range(count):
                         to_mean[n] += first[n] * slope[n]

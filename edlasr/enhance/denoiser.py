@@ -87,7 +87,9 @@ class Denoiser:
         model = None
         if settings.mixture:
             model = self.noise_model(rate) if self.noise else NoiseModel.fit(own_sound(), rate, pauses_only=True)
-        return partial(PaperMpe if settings.preset == "paper" else PilotMpe, settings.pooled, model)
+        if settings.preset == "paper":
+            return partial(PaperMpe, settings.pooled, model)
+        return partial(PilotMpe, framing, settings.pooled, model)
 
     def _bnmf(self, framing: Framing, own_sound: Callable[[], Array]) -> Callable[[], Rule]:
         from edlasr.enhance.bnmf import NOISE_BASES, Bnmf, learn_dictionary, speech_dictionary
@@ -132,5 +134,6 @@ def denoise_for_recognition(samples: Array, rate: int, method: str) -> Array:
 
     The pauses around one word are too short to fit a mixture to, so the noise is always taken as Gaussian.
     """
-    rule = partial(PilotMpe, DenoiseSettings(method).pooled, None, RECOGNITION_FLOOR)
-    return np.concatenate(list(apply_rules([samples[:, None]], Framing(rate, fourier=True), rule)))[:, 0]
+    framing = Framing(rate, fourier=True)
+    rule = partial(PilotMpe, framing, DenoiseSettings(method).pooled, None, RECOGNITION_FLOOR)
+    return np.concatenate(list(apply_rules([samples[:, None]], framing, rule)))[:, 0]

@@ -44,11 +44,12 @@ class Framing:
         frames = np.lib.stride_tricks.sliding_window_view(samples, len(self.window))[:: self.hop] * self.window
         return (fft.rfft if self.fourier else fft.dct)(frames, norm="ortho", overwrite_x=True)
 
-    def synthesise(self, coefficients: Array) -> Array:
-        """The samples that OVERLAP frames cover: all but the first and last OVERLAP - 1 hops."""
+    def synthesise(self, coefficients: Array, whole: bool = False) -> Array:
+        """Overlap and add. The first and last OVERLAP - 1 hops lie under too few frames, and only `whole` has them."""
         frames = (fft.irfft if self.fourier else fft.idct)(coefficients, norm="ortho", overwrite_x=True)
         squares = np.square(self.window).reshape(OVERLAP, -1).sum(axis=0)
-        return _overlap_add(frames, self.window / np.tile(squares, OVERLAP), self.hop)
+        samples, edge = _overlap_add(frames, self.window / np.tile(squares, OVERLAP), self.hop), (OVERLAP - 1) * self.hop
+        return samples if whole else samples[edge:-edge]
 
 
 def apply_rules(pieces: Iterable[Array], framing: Framing, new_rule: Callable[[], Rule]) -> Iterator[Array]:
@@ -99,10 +100,10 @@ def power_of(coefficients: Array) -> Array:
 
 @kernel
 def _overlap_add(frames: Array, window: Array, hop: int) -> Array:
-    samples = np.full((len(frames) - OVERLAP + 1, hop), ZERO)
-    for t in range(len(samples)):
+    samples = np.full((len(frames) + OVERLAP - 1, hop), ZERO)
+    for t in range(len(frames)):
         for part in range(OVERLAP):
-            target, frame, weights = samples[t], frames[t + OVERLAP - 1 - part, part * hop :], window[part * hop :]
+            target, frame, weights = samples[t + part], frames[t, part * hop :], window[part * hop :]
             for i in range(hop):
                 target[i] += frame[i] * weights[i]
     return samples.ravel()

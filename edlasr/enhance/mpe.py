@@ -6,24 +6,12 @@ import numpy as np
 
 from edlasr.arrays import Array
 from edlasr.compiled import ONE, ZERO, fast_log, kernel
-from edlasr.enhance.frames import power_of
+from edlasr.enhance.frames import Framing, power_of
 from edlasr.enhance.noise_model import NoiseModel
 from edlasr.enhance.risk import GAINS, GAUSSIAN, Mixture, RiskTables, gaussian_tables, risks
 from edlasr.enhance.tracking import GROUP, SohnTracker, blur_bands, track_noise
 
-TUNE = dict(
-    tolerance=0.2,
-    floor=0.1,
-    memory=0.9,
-    blur0=0.1,
-    blur1=0.2,
-    own=0.3,
-    over=1.0,
-    scale=1.0,
-    least=0.01,
-    wide=0.3,
-    power=0.0,
-)
+TUNE = dict(tolerance=0.1, floor=0.09, memory=0.955, blur1=0.11, own=0.25, over=1.15, scale=0.75, least=0.01, power=0.17, keep=1.0, hr=0.5, c1=0.03, gf=0.3)
 LEVELS = 96  # of the pilot's log SNR, in the table of gains
 LOWEST, HIGHEST = -8.0, 8.0
 
@@ -50,28 +38,29 @@ class PilotMpe:
     The noise level is always tracked. A noise model gives only the shape of each band's distribution.
     """
 
-    def __init__(self, pooled: bool, noise: NoiseModel | None, floor: float | None = None) -> None:
-        self.pooled, self.table = (
-            pooled,
-            np.maximum(
-                gain_table(
-                    (GAUSSIAN,) if noise is None else noise.mixtures[::2] + noise.mixtures[-1:],
-                    TUNE["tolerance"],
-                    TUNE["scale"],
-                ),
-                np.float32(floor or TUNE["floor"]),
-            ),
-        )
+    def __init__(self, framing: Framing, pooled: bool, noise: NoiseModel | None, floor: float | None = None) -> None:
+        mixtures = (GAUSSIAN,) if noise is None else noise.mixtures[::2] + noise.mixtures[-1:]
+        self.framing, self.pooled = framing, pooled
+        self.table = np.maximum(gain_table(mixtures, TUNE["tolerance"], TUNE["scale"]), np.float32(TUNE["floor"]))
+        self.floor = floor
 
     def gains(self, coefficients: Array, resume: int) -> Array:
         T = {k: np.float32(v) for k, v in TUNE.items()}
         power = power_of(coefficients)
-        posterior = _posterior_snr(power, track_noise(power) * T["over"])
-        blurred = blur_bands(posterior, T["blur0"])
-        forward = _decision_directed(blurred, T["memory"], T["least"], False)
-        backward = _decision_directed(blurred, T["memory"], T["least"], True) if self.pooled else forward
+        noise = track_noise(power) * T["over"]
+        posterior = _over_noise(power, noise)
+        forward = _decision_directed(posterior, T["memory"], T["least"], False)
+        backward = _decision_directed(posterior, T["memory"], T["least"], True) if self.pooled else forward
         pilot = blur_bands(_second_step(forward, backward, posterior, T["own"], T["power"]), T["blur1"])
-        return _look_up(pilot, self.table)
+        first = _look_up(pilot, self.table)
+        # Rectifying a voiced sound spreads power to all its harmonics, which shows where the lost ones were.
+        rough = self.framing.synthesise(coefficients * first, whole=True)
+        harmonics = _over_noise(power_of(self.framing.analyse(np.abs(rough))), noise)
+        gains = _look_up(T["keep"] * pilot + T["hr"] * harmonics * (1 - first), self.table)
+        speech = np.einsum("tk,tk->t", gains * gains, power) / noise.sum(axis=1).repeat(GROUP)[: len(power)]
+        speech = np.convolve(np.pad(speech, 2, "edge"), np.float32([1, 2, 3, 2, 1]) / 9, "valid")
+        gains *= (T["gf"] + (1 - T["gf"]) * speech / (speech + T["c1"]))[:, None]
+        return np.maximum(gains, self.floor) if self.floor else gains
 
 
 @lru_cache(maxsize=4)
@@ -86,7 +75,7 @@ def gain_table(mixtures: tuple[Mixture, ...], tolerance, scale) -> Array:
 
 
 @kernel
-def _posterior_snr(power: Array, noise: Array) -> Array:
+def _over_noise(power: Array, noise: Array) -> Array:
     result = np.empty_like(power)
     for t in range(len(power)):
         frame, level, target = power[t], noise[t // GROUP], result[t]

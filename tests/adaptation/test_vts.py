@@ -29,7 +29,7 @@ def test_against_the_formulae_one_gaussian_at_a_time(random_models, distortion):
         u = phase * DCT.T @ (distortion.noise - mean[:13] - distortion.channel)
         slope = block_diag(*[DCT @ np.diag(expit(-u)) @ DCT.T] * 3)
         static = mean[:13] + distortion.channel + DCT @ np.log1p(np.exp(u)) / phase
-        variance = slope**2 @ models.variances[:, n] + (np.eye(39) - slope) ** 2 @ distortion.noise_variance
+        variance = slope**2 @ models.variances[:, n] + (1 - np.diag(slope)) * distortion.noise_variance
         np.testing.assert_allclose(noisy.means[:, n], np.r_[static, (slope @ mean)[13:]], atol=1e-4)
         np.testing.assert_allclose(noisy.variances[:, n], variance, rtol=1e-4)
 
