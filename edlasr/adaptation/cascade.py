@@ -1,7 +1,8 @@
 """Recognising one clip with model-domain VTS: ever finer models of ever fewer words, re-estimating on the way."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -69,32 +70,34 @@ def survey(acoustics: Acoustics, features: Array) -> Survey:
     return Survey(frames, start, distortion, listen(acoustics.sketch, frames, distortion))
 
 
-@dataclass(frozen=True, eq=False)
 class Hearing:
-    """A clip's `verdict`, and the pass of the full models over the shortlisted `words`."""
+    """One clip's way down the cascade. A pass is made only when it is needed, so a clear case stops at the sketch."""
 
-    verdict: Verdict
-    survey: Survey
-    words: Array
-    full: Pass
+    def __init__(self, acoustics: Acoustics, features: Array, tuning: Tuning | None = None) -> None:
+        self.acoustics, self.tuning, self.survey = acoustics, tuning, survey(acoustics, features)
+        self.words = leaders(self.survey.sketch.found.scores, SHORTLIST, SHORTLIST_BEAM)
 
+    @cached_property
+    def full(self) -> Pass:
+        """The full models of the shortlisted `words`."""
+        return listen(self.acoustics.words.subset(self.words), self.survey.frames, self.survey.distortion)
 
-def hear(acoustics: Acoustics, features: Array, tuning: Tuning | None = None) -> Hearing:
-    """Close finalists are each scored under the distortion that suits them best, so none is favoured by another's."""
-    first = survey(acoustics, features)
-    words = leaders(first.sketch.found.scores, SHORTLIST, SHORTLIST_BEAM)
-    full = listen(acoustics.words.subset(words), first.frames, first.distortion)
-    scores = full.found.scores
-    finalists = leaders(scores, FINALISTS, FINALIST_BEAM)
-    if len(finalists) > 1:
-        own = []
-        for place in finalists:
-            models, distortion, cost = own_distortion(full, place, acoustics.prior, first.start)
-            models, distortion = tuning(models, distortion) if tuning else (models, distortion)
-            own.append(listen(models, first.frames, distortion).found.scores[0] + cost)
-        scores = _merge(scores, finalists, np.array(own))
-    verdict = replace(Verdict.of(full.found), scores=_merge(first.sketch.found.scores, words, scores))
-    return Hearing(verdict, first, words, full)
+    def verdict(self) -> Verdict:
+        """Close finalists are each scored under the distortion that suits them best, so none is favoured."""
+        sketch = self.survey.sketch.found
+        if len(self.words) == 1:
+            return Verdict.of(sketch, sketch.scores)
+        scores = self.full.found.scores
+        finalists = leaders(scores, FINALISTS, FINALIST_BEAM)
+        if len(finalists) > 1:
+            scores = _merge(scores, finalists, np.array([self._own_score(place) for place in finalists]))
+        return Verdict.of(sketch, _merge(sketch.scores, self.words, scores))
+
+    def _own_score(self, place: int) -> float:
+        models, distortion, cost = own_distortion(self.full, place, self.acoustics.prior, self.survey.start)
+        if self.tuning is not None:
+            models, distortion = self.tuning(models, distortion)
+        return listen(models, self.survey.frames, distortion).found.scores[0] + cost
 
 
 def own_distortion(done: Pass, place: int, prior: Prior, start: Distortion) -> tuple[WordModels, Distortion, float]:

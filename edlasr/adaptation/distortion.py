@@ -13,13 +13,14 @@ QUIET_SHARE = 0.4
 NOISE_PRECISION = 2.0  # of the first guess at the noise mean
 VARIANCE_FRAMES = 20.0  # how many frames the prior's noise variance is worth
 PHASE = 0.5
+WARP = 2 * CEPSTRA  # the unknowns are the channel, the noise and then the warp
 WARP_PRECISION = 300.0
 MOST_WARP = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """What is expected before a clip is heard: a Gaussian channel, (13,) and (13, 13), and a noise variance, (39,)."""
+    """What is expected before a clip is heard: a Gaussian channel, (13,) and (13,), and a noise variance, (39,)."""
 
     channel: Array
     channel_precision: Array
@@ -29,7 +30,7 @@ class Prior:
         """Up to a constant, for a clip whose first guess was `start`."""
         channel, noise = distortion.channel - self.channel, distortion.noise - start.noise
         return -0.5 * float(
-            channel @ self.channel_precision @ channel
+            self.channel_precision @ (channel * channel)
             + NOISE_PRECISION * (noise @ noise)
             + WARP_PRECISION * distortion.warp**2
         )
@@ -56,23 +57,38 @@ def refine(heard: Compensated, statistics: Array, prior: Prior, start: Distortio
     gradient, hessian, surplus, weight = _normal_equations(
         heard.jacobian, by_warp, by_mean, by_variance, noisy.variances, statistics[-1]
     )
-    gradient[:CEPSTRA] += prior.channel_precision @ (prior.channel - old.channel)
-    gradient[CEPSTRA:-1] += NOISE_PRECISION * (start.noise - old.noise)
-    gradient[-1] -= WARP_PRECISION * old.warp
-    hessian[:CEPSTRA, :CEPSTRA] += prior.channel_precision
-    hessian[CEPSTRA:-1, CEPSTRA:-1] += NOISE_PRECISION * _IDENTITY
-    hessian[-1, -1] += WARP_PRECISION
-    step = np.linalg.solve(hessian, gradient).astype(np.float32)
+    surprise = prior.channel - old.channel, start.noise - old.noise, -old.warp
+    step = _solve(gradient, hessian, prior.channel_precision, *surprise)
     # EM for the variance: each frame counts as far as the noise is what it shows.
     frames = old.noise_variance * weight
     scatter = old.noise_variance * np.maximum(frames + 2 * old.noise_variance * surplus, 0)
     variance = (scatter + VARIANCE_FRAMES * prior.noise_variance) / (frames + VARIANCE_FRAMES)
-    warp = min(max(old.warp + float(step[-1]), -MOST_WARP), MOST_WARP)
-    return Distortion(old.noise + step[CEPSTRA:-1], variance, old.channel + step[:CEPSTRA], warp, old.phase)
+    warp = min(max(old.warp + float(step[WARP]), -MOST_WARP), MOST_WARP)
+    return Distortion(old.noise + step[CEPSTRA:WARP], variance, old.channel + step[:CEPSTRA], warp, old.phase)
 
 
-WARP = 2 * CEPSTRA  # the unknowns are the channel, the noise and then the warp
-_IDENTITY = np.eye(CEPSTRA)
+@kernel
+def _solve(
+    gradient: Array, hessian: Array, channel_precision: Array, channel: Array, noise: Array, warp: float
+) -> Array:
+    """Add the priors, which pull by the last three arguments, and solve by elimination. It overwrites the first two."""
+    for i in range(CEPSTRA):
+        gradient[i] += channel_precision[i] * channel[i]
+        hessian[i, i] += channel_precision[i]
+        gradient[CEPSTRA + i] += NOISE_PRECISION * noise[i]
+        hessian[CEPSTRA + i, CEPSTRA + i] += NOISE_PRECISION
+    gradient[WARP] += WARP_PRECISION * warp
+    hessian[WARP, WARP] += WARP_PRECISION
+    for i in range(WARP + 1):
+        for row in range(WARP + 1):
+            factor = ZERO if row == i else hessian[row, i] / hessian[i, i]
+            gradient[row] -= factor * gradient[i]
+            for column in range(WARP + 1):
+                hessian[row, column] -= factor * hessian[i, column]
+    step = np.empty(WARP + 1, np.float32)
+    for i in range(WARP + 1):
+        step[i] = gradient[i] / hessian[i, i]
+    return step
 
 
 @kernel

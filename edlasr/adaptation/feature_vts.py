@@ -11,7 +11,7 @@ from edlasr.adaptation.mce import Parameters
 from edlasr.arrays import Array
 from edlasr.features.cepstra import FEATURES, Cepstra
 from edlasr.features.frontend import BANDS
-from edlasr.hmm.models import WordModels, single
+from edlasr.hmm.models import WordModels, columns, single
 from edlasr.hmm.scoring import coefficients, expand
 from edlasr.hmm.search import Search, search
 from edlasr.hmm.verdict import Verdict
@@ -126,7 +126,8 @@ class FeatureVts:
         return search(self.models, expand(self.cepstra.features(clean)), self.table)
 
     def judge(self, spectrum: Array, theta: Parameters | None) -> Verdict:
-        return Verdict.of(self.overview(spectrum, theta))
+        found = self.overview(spectrum, theta)
+        return Verdict.of(found, found.scores)
 
     def prepare(self, spectrum: Array, truth: int, theta: Parameters) -> tuple[Array, Array]:
         """The clip, and its own word followed by its closest rivals in the whole vocabulary."""
@@ -136,7 +137,7 @@ class FeatureVts:
         spectrum, words = prepared
         cleaning = Cleaning(spectrum, theta)
         features = self.cepstra.features(cleaning.clean)
-        table = self.table.take(self.models.gaussians_of(words), axis=1)
+        table = columns(self.table, self.models.gaussians_of(words))
         found = search(self.models.subset(words), expand(features), table)
         margin, weights = found.misclassification()
         pull = found.shares(weights) @ table[:-1].T

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from edlasr.adaptation.cascade import Acoustics, Tuning, hear, listen, own_distortion, survey
+from edlasr.adaptation.cascade import Acoustics, Hearing, Tuning, listen, own_distortion, survey
 from edlasr.adaptation.distortion import Prior
 from edlasr.adaptation.mce import Parameters
 from edlasr.adaptation.speaker import hear_speaker
@@ -57,7 +57,7 @@ class ModelVts:
 
     def judge(self, spectrum: Array, theta: Parameters | None) -> Verdict:
         acoustics, tuning = self._under(theta)
-        return hear(acoustics, self.cepstra.features(spectrum), tuning).verdict
+        return Hearing(acoustics, self.cepstra.features(spectrum), tuning).verdict()
 
     def judge_speaker(self, spectra: Sequence[Array], theta: Parameters | None) -> list[Verdict]:
         acoustics, tuning = self._under(theta)
@@ -81,8 +81,8 @@ class ModelVts:
     def prepare(self, spectrum: Array, truth: int, theta: Parameters) -> tuple[Array, list[Contender]]:
         """The clip's frames; then its own word and its closest rivals, each with the distortion that suits it."""
         acoustics, tuning = self._under(theta)
-        hearing = hear(acoustics, self.cepstra.features(spectrum), tuning)
-        words, first = hearing.verdict.contest(truth, RIVALS), hearing.survey
+        hearing = Hearing(acoustics, self.cepstra.features(spectrum), tuning)
+        words, first = hearing.verdict().contest(truth, RIVALS), hearing.survey
         done = listen(acoustics.words.subset(words), first.frames, first.distortion)
         return first.frames, [own_distortion(done, place, acoustics.prior, first.start) for place in range(len(words))]
 

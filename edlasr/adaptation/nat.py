@@ -18,7 +18,7 @@ from edlasr.hmm.search import ONLY_WORD
 from edlasr.hmm.training import Takes, stretch, train_viterbi
 from edlasr.jobs import Workers
 
-CHANNEL_PRECISION = np.diag([1.0] + [4.0] * (CEPSTRA - 1))
+CHANNEL_PRECISION = np.float32([1] + [4] * (CEPSTRA - 1))
 SILENCE_DROP = 10.0  # in c0: the first silence is lowered, so that the noise has to explain the pauses
 SPEECH_GAUSSIANS = 32
 SKETCH_SILENCE = 4

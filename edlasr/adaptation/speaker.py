@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edlasr.adaptation.cascade import Acoustics, Hearing, Tuning, hear
+from edlasr.adaptation.cascade import Acoustics, Hearing, Tuning
 from edlasr.adaptation.vts import each_stream, slopes, warping
 from edlasr.arrays import Array
 from edlasr.features.cepstra import CEPSTRA, FEATURES
@@ -20,6 +20,7 @@ STATE_FRAMES = 10.0  # likewise for leaving a state where it is
 SURROUNDINGS_CLIPS = 1.0
 TIGHTEN = 2.0
 FULL = 0
+ANCHOR = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +39,15 @@ class Evidence:
 
     @classmethod
     def of(cls, hearing: Hearing, models: WordModels) -> "Evidence":
-        heard, distortion = hearing.full.heard, hearing.survey.distortion
-        statistics = hearing.full.found.statistics(posteriors(hearing.verdict.scores[hearing.words], SHARPNESS))
+        verdict, heard, distortion = hearing.verdict(), hearing.full.heard, hearing.survey.distortion
+        statistics = hearing.full.found.statistics(posteriors(verdict.scores[hearing.words], SHARPNESS))
         by_mean, _ = slopes(statistics, heard.noisy.means, heard.noisy.variances)
         pull, weight = heard.through(by_mean, statistics[-1] / heard.noisy.variances)
+        if ANCHOR:
+            pull += ANCHOR * weight * OFFSET[:, models.gaussians_of(hearing.words)]
         seen = np.flatnonzero(statistics[-1] > 0.01)
         gaussians = models.gaussians_of(hearing.words)[seen]
-        return cls(hearing.verdict, distortion.channel, distortion.warp, gaussians, pull[:, seen], weight[:, seen])
+        return cls(verdict, distortion.channel, distortion.warp, gaussians, pull[:, seen], weight[:, seen])
 
 
 def hear_speaker(acoustics: Acoustics, features: Sequence[Array], tuning: Tuning | None) -> list[Verdict]:
@@ -52,7 +55,7 @@ def hear_speaker(acoustics: Acoustics, features: Sequence[Array], tuning: Tuning
 
     A clip's own evidence is left out of the shifts that it is heard with, or its first error would confirm itself.
     """
-    evidence = [Evidence.of(hear(acoustics, one, tuning), acoustics.words) for one in features]
+    evidence = [Evidence.of(Hearing(acoustics, one, tuning), acoustics.words) for one in features]
     prior = acoustics.prior
     for _ in range(TRANSFORM_ROUNDS):
         acoustics = _transformed(acoustics, evidence)
@@ -60,7 +63,7 @@ def hear_speaker(acoustics: Acoustics, features: Sequence[Array], tuning: Tuning
         acoustics = replace(
             acoustics, prior=replace(prior, channel_precision=prior.channel_precision * (1 + TIGHTEN * trust))
         )
-        evidence = [Evidence.of(hear(acoustics, one, tuning), acoustics.words) for one in features]
+        evidence = [Evidence.of(Hearing(acoustics, one, tuning), acoustics.words) for one in features]
     models = acoustics.words
     stiffness = STATE_FRAMES / models.variances.mean(axis=1, keepdims=True)
     for _ in range(STATE_ROUNDS):
@@ -76,7 +79,7 @@ def hear_speaker(acoustics: Acoustics, features: Sequence[Array], tuning: Tuning
             shifts = others_pull / others_weight
             shifts[:, SILENCE] = 0
             moved = {name: _shifted(getattr(acoustics, name), shifts) for name in ("sketch", "words")}
-            new = Evidence.of(hear(replace(acoustics, **moved), clip, tuning), models)
+            new = Evidence.of(Hearing(replace(acoustics, **moved), clip, tuning), models)
             fresh.append(replace(new, pull=new.pull + new.weight * shifts[:, models.state_of_gaussian[new.gaussians]]))
         evidence = fresh
     return [one.verdict for one in evidence]

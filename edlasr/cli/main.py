@@ -1,6 +1,8 @@
 """The `edlasr` command. Only the chosen subcommand is imported, so start-up pays for nothing else."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -40,6 +42,8 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     # Set before numpy loads: --jobs is then the only parallelism, and results do not depend on it.
     os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
+    gc.set_threshold(200_000)  # numba makes that many objects as it loads, and sweeping them takes a tenth of a second
+    atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edlasr").setLevel(logging.INFO)

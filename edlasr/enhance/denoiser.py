@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from edlasr.arrays import Array
 from edlasr.corpus.audio import Sound, resample, to_float, to_mono
 from edlasr.enhance.frames import Framing, Rule, apply_rules
-from edlasr.enhance.mpe import PaperMpe, PilotMpe
+from edlasr.enhance.mpe import PaperMpe
 from edlasr.enhance.noise_model import NoiseModel, noise_frames
+from edlasr.enhance.pilot import PilotMpe
 from edlasr.enhance.settings import DenoiseSettings
 from edlasr.enhance.spectral import DecisionDirected
 from edlasr.errors import UserError, require_whole

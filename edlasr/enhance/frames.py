@@ -48,7 +48,10 @@ class Framing:
         """Overlap and add. The first and last OVERLAP - 1 hops lie under too few frames, and only `whole` has them."""
         frames = (fft.irfft if self.fourier else fft.idct)(coefficients, norm="ortho", overwrite_x=True)
         squares = np.square(self.window).reshape(OVERLAP, -1).sum(axis=0)
-        samples, edge = _overlap_add(frames, self.window / np.tile(squares, OVERLAP), self.hop), (OVERLAP - 1) * self.hop
+        samples, edge = (
+            _overlap_add(frames, self.window / np.tile(squares, OVERLAP), self.hop),
+            (OVERLAP - 1) * self.hop,
+        )
         return samples if whole else samples[edge:-edge]
 
 

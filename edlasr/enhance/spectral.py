@@ -8,7 +8,7 @@ from scipy.special import exp1
 from edlasr.arrays import Array
 from edlasr.compiled import ONE, ZERO, kernel
 from edlasr.enhance.frames import carry, power_of
-from edlasr.enhance.tracking import MEMORY, SohnTracker
+from edlasr.enhance.sohn import MEMORY, SohnTracker
 
 LEAST_PRIOR = np.float32(10**-2.5)
 ROOT_STEPS = 1024  # table entries per unit of √v

@@ -49,14 +49,15 @@ def expected_statistics(models: WordModels, cepstra: Cepstra, spectra: Sequence[
         features = [cepstra.features(stretch(spectrum, len(states) - 2)) for spectrum in spectra[first : first + step]]
         lengths, frames = np.array([len(one) for one in features]), expand(np.concatenate(features))
         densities = table.T @ frames.T
-        scores = mix(densities, models.first_gaussian)
-        likelihoods = np.exp(np.maximum(scores - scores.max(axis=0), DEEPEST))[states].T.astype(float, order="C")
+        scores, owner = mix(densities, models.first_gaussian), models.state_of_gaussian
+        likelihoods = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), DEEPEST)).take(states, axis=1)
+        likelihoods = likelihoods.astype(float)
         likelihoods[lengths.cumsum() - 1, :-2] *= 1e-250  # a take ends in the word's last state or after it
-        occupancy = hmm.score_samples(likelihoods, lengths)[1].T.astype(np.float32)
+        occupancy = hmm.score_samples(likelihoods, lengths)[1].T.astype(np.float32, order="C")
         occupancy[0] += occupancy[-1]
         occupancy[occupancy < 1e-8] = 0  # denormal numbers would slow the product below
-        owner = models.state_of_gaussian
-        total += frames.T @ (occupancy[owner] * np.exp(np.maximum(densities - scores[owner], -30))).T
+        densities -= scores.T.copy()[owner]
+        total += frames.T @ (occupancy[owner] * np.exp(np.maximum(densities, -30, out=densities), out=densities)).T
     return total
 
 

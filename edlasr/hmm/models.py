@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from edlasr.arrays import Array
+from edlasr.compiled import kernel
 
 SILENCE = 0
 
@@ -36,28 +37,15 @@ class WordModels:
     def state_of_gaussian(self) -> Array:
         return np.repeat(np.arange(len(self.stay)), np.diff(self.first_gaussian))
 
-    def states_of(self, words: Sequence[int] | Array) -> Array:
-        """The silence, then each word's states."""
-        first = self.first_state
-        return np.concatenate([[SILENCE], *(np.arange(first[w], first[w + 1]) for w in words)])
-
     def gaussians_of(self, words: Sequence[int] | Array) -> Array:
         """Where the Gaussians of `subset(words)` stand in these models."""
-        first = self.first_gaussian[self.first_state]
-        return np.concatenate([np.arange(first[0]), *(np.arange(first[w], first[w + 1]) for w in words)])
+        return _select(self.first_state, self.first_gaussian, np.asarray(words, np.int64))[1]
 
     def subset(self, words: Sequence[int] | Array) -> "WordModels":
         """The silence and these words, numbered from 0 in the order given."""
-        states, gaussians = self.states_of(words), self.gaussians_of(words)
-        sizes = self.first_gaussian[states + 1] - self.first_gaussian[states]
-        return WordModels(
-            self.means.take(gaussians, axis=1),
-            self.variances.take(gaussians, axis=1),
-            self.log_weights[gaussians],
-            self.stay[states],
-            offsets(sizes),
-            1 + offsets(self.first_state[1:][words] - self.first_state[words]),
-        )
+        states, gaussians, *ranges = _select(self.first_state, self.first_gaussian, np.asarray(words, np.int64))
+        means, variances = columns(self.means, gaussians), columns(self.variances, gaussians)
+        return WordModels(means, variances, self.log_weights[gaussians], self.stay[states], *ranges)
 
     def check(self, features: int) -> None:
         """For models from a file: the kernels trust these shapes and indices."""
@@ -92,3 +80,33 @@ def offsets(sizes: Sequence[int] | Array) -> Array:
 def single(array: Array) -> Array:
     """Contiguous float32: the one array type that the kernels are compiled for."""
     return np.ascontiguousarray(array, np.float32)
+
+
+@kernel
+def columns(array: Array, chosen: Array) -> Array:
+    """`array[:, chosen]`, several times as fast."""
+    result = np.empty((len(array), len(chosen)), np.float32)
+    for row in range(len(array)):
+        for place in range(len(chosen)):
+            result[row, place] = array[row, np.uint64(chosen[place])]
+    return result
+
+
+@kernel
+def _select(first_state: Array, first_gaussian: Array, words: Array) -> tuple[Array, Array, Array, Array]:
+    """The states and the Gaussians of the silence and the words, and their new `first_gaussian` and `first_state`."""
+    new_first_state = np.empty(len(words) + 1, np.int64)
+    new_first_state[0] = 1
+    for place, word in enumerate(words):
+        new_first_state[place + 1] = new_first_state[place] + first_state[word + 1] - first_state[word]
+    states, new_first_gaussian = np.zeros(new_first_state[-1], np.int64), np.zeros(new_first_state[-1] + 1, np.int64)
+    for place, word in enumerate(words):
+        for k in range(first_state[word + 1] - first_state[word]):
+            states[new_first_state[place] + k] = first_state[word] + k
+    for place, state in enumerate(states):
+        new_first_gaussian[place + 1] = new_first_gaussian[place] + first_gaussian[state + 1] - first_gaussian[state]
+    gaussians = np.empty(new_first_gaussian[-1], np.int64)
+    for place, state in enumerate(states):
+        for k in range(first_gaussian[state + 1] - first_gaussian[state]):
+            gaussians[new_first_gaussian[place] + k] = first_gaussian[state] + k
+    return states, gaussians, new_first_gaussian, new_first_state

@@ -33,26 +33,26 @@ def coefficients(means: Array, variances: Array, log_weights: Array) -> Array:
 
 @kernel
 def mix(densities: Array, first_gaussian: Array) -> Array:
-    """Sum each state's Gaussians: log densities (gaussians, frames) to (states, frames)."""
+    """Sum each state's Gaussians: log densities (gaussians, frames) to (frames, states)."""
     frames = densities.shape[1]
-    scores = np.empty((len(first_gaussian) - 1, frames), np.float32)
-    total = np.empty(frames, np.float32)
-    for state in range(len(scores)):
-        first, end, best = first_gaussian[state], first_gaussian[state + 1], scores[state]
-        row = densities[first]
-        for t in range(frames):
-            best[t] = row[t]
-            total[t] = ZERO
+    scores = np.empty((frames, len(first_gaussian) - 1), np.float32)
+    best, total = np.empty(frames, np.float32), np.empty(frames, np.float32)
+    for state in range(scores.shape[1]):
+        first, end = np.uint64(first_gaussian[state]), np.uint64(first_gaussian[state + 1])
         if end - first == 1:
+            for t in range(frames):
+                scores[t, state] = densities[first, t]
             continue
-        for n in range(first + 1, end):
-            row = densities[n]
-            for t in range(frames):
-                best[t] = max(best[t], row[t])
+        for t in range(frames):
+            best[t], total[t] = densities[first, t], ZERO
         for n in range(first, end):
-            row = densities[n]
             for t in range(frames):
-                total[t] += fast_exp(row[t] - best[t])
+                best[t] = max(best[t], densities[n, t])
+        for n in range(first, end):
+            for t in range(frames):
+                total[t] += fast_exp(densities[n, t] - best[t])
         for t in range(frames):
             best[t] += fast_log(total[t])
+        for t in range(frames):
+            scores[t, state] = best[t]
     return scores

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.compiled import LOG_ZERO, ONE, ZERO, fast_exp, kernel
+from edlasr.compiled import LOG_ZERO, ONE, ZERO, fast_exp, fast_log, kernel
 from edlasr.hmm.models import SILENCE, WordModels
 from edlasr.hmm.scoring import coefficients, mix
 
@@ -14,10 +14,10 @@ ONLY_WORD = np.ones(1, np.float32)  # the weights of a search through one word
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """The best path through each word for one clip.
+    """The score of the best path through each word for one clip, (words,), and all that finding the paths takes.
 
-    `scores` is (words,). `paths` is (words, frames) and holds state numbers. A path passes through every state
-    of its word, so a word with more states than the clip has frames scores LOG_ZERO.
+    A path passes through every state of its word, so a word with more states than the clip has frames scores
+    about LOG_ZERO. `densities` is (gaussians, frames); `state_scores` and `lattice` are (frames, states).
     """
 
     models: WordModels
@@ -25,12 +25,16 @@ class Search:
     densities: Array
     state_scores: Array
     scores: Array
-    paths: Array
+    lattice: Array
 
     @property
     def silence_score(self) -> float:
         """The score of there being no word."""
-        return float(self.state_scores[SILENCE].sum())
+        return float(self.state_scores[:, SILENCE].sum())
+
+    def path(self, word: int) -> Array:
+        """The state of each frame."""
+        return _path(self.lattice, self.models.first_state, self.models.stay, np.int64(word))
 
     def statistics(self, weights: Array) -> Array:
         """Expanded frames summed by Gaussian along each word's path, weighted by word: (2 * features + 1, gaussians).
@@ -41,7 +45,10 @@ class Search:
 
     def shares(self, weights: Array) -> Array:
         """How much of each frame belongs to each Gaussian, (frames, gaussians), with words weighted."""
-        return _shares(self.densities, self.state_scores, self.models.first_gaussian, self.paths, weights)
+        models, shares = self.models, np.zeros(self.densities.shape[::-1], np.float32)
+        for word in (np.abs(weights) > 1e-5).nonzero()[0]:
+            _share_out(self.densities, self.state_scores, models.first_gaussian, self.path(word), weights[word], shares)
+        return shares
 
     def misclassification(self) -> tuple[float, Array]:
         """By how much, per frame, the best other word beats word 0; and the weights that give this from `scores`."""
@@ -56,61 +63,62 @@ def search(models: WordModels, frames: Array, table: Array | None = None) -> Sea
         table = coefficients(models.means, models.variances, models.log_weights)
     densities = table.T @ frames.T
     state_scores = mix(densities, models.first_gaussian)
-    return Search(models, frames, densities, state_scores, *viterbi(state_scores, models.first_state, models.stay))
+    return Search(models, frames, densities, state_scores, *_viterbi(state_scores, models.first_state, models.stay))
 
 
 @kernel
-def viterbi(state_scores: Array, first_state: Array, stay: Array) -> tuple[Array, Array]:
-    """Each word's best score and path. Silence has no transition costs, so its length is free."""
-    words, frames = len(first_state) - 1, state_scores.shape[1]
-    scores = np.full(words, LOG_ZERO)
-    paths = np.full((words, frames), SILENCE)
-    longest = 0
-    for word in range(words):
-        longest = max(longest, first_state[word + 1] - first_state[word])
-    # leaving[k, i] is the best score of having left k states behind, just before frame k + i.
-    # Scores are relative to silence, so the silences on either side add nothing and row 0 is zero.
-    leaving = np.full((longest + 1, frames + 1), ZERO)
-    silence = state_scores[SILENCE]
-    silence_total = ZERO
+def _viterbi(state_scores: Array, first_state: Array, stay: Array) -> tuple[Array, Array]:
+    """All the states of all the words advance together, one frame at a time.
+
+    The lattice holds scores relative to silence, so the silences on either side of a word add nothing, and their
+    length is free.
+    """
+    frames, states = state_scores.shape
+    log_stay, log_arrive = np.empty(states, np.float32), np.empty(states, np.float32)
+    entry, peak = np.empty(states, np.float32), np.empty(states, np.float32)
+    for s in range(states - 1):
+        log_stay[s + 1], log_arrive[s + 1] = fast_log(stay[s + 1]), fast_log(ONE - stay[s])
+        entry[s + 1] = peak[s + 1] = LOG_ZERO
+    for word in range(len(first_state) - 1):
+        log_arrive[first_state[word]], entry[first_state[word]] = LOG_ZERO, ZERO
+    lattice, silence = np.empty((frames, states), np.float32), ZERO
     for t in range(frames):
-        silence_total += silence[t]
-    for word in range(words):
-        first = first_state[word]
-        length = first_state[word + 1] - first
-        if length > frames:
-            continue
-        span = frames - length + 1
-        for k in range(length):
-            log_stay, log_leave = np.log(stay[first + k]), np.log(ONE - stay[first + k])
-            here, quiet, entering, left = state_scores[first + k, k:], silence[k:], leaving[k], leaving[k + 1]
-            staying = LOG_ZERO
-            for i in range(span):
-                best, gain = max(staying, entering[i]), here[i] - quiet[i]
-                staying = best + (gain + log_stay)
-                left[i] = best + (gain + log_leave)
-        i = 0
-        for j in range(span):
-            if leaving[length, j] > leaving[length, i]:
-                i = j
-        scores[word] = leaving[length, i] + silence_total
-        for k in range(length - 1, -1, -1):
-            odds = np.log(stay[first + k] / (ONE - stay[first + k]))
-            paths[word, k + i] = first + k
-            while i > 0 and leaving[k + 1, i - 1] + odds > leaving[k, i]:
-                i -= 1
-                paths[word, k + i] = first + k
-    return scores, paths
+        before, now, heard = lattice[t - 1] if t else peak.copy(), lattice[t], state_scores[t]
+        now[SILENCE] = before[SILENCE] = ZERO
+        quiet = heard[SILENCE]
+        silence += quiet
+        for s in range(states - 1):
+            best = max(before[s + 1] + log_stay[s + 1], max(before[s] + log_arrive[s + 1], entry[s + 1]))
+            now[s + 1] = best + (heard[s + 1] - quiet)
+        for s in range(states):
+            peak[s] = max(peak[s], now[s])
+    scores = np.empty(len(first_state) - 1, np.float32)
+    for word in range(len(scores)):
+        last = first_state[word + 1] - 1
+        scores[word] = peak[last] + fast_log(ONE - stay[last]) + silence
+    return scores, lattice
 
 
 @kernel
-def _shares(densities: Array, state_scores: Array, first_gaussian: Array, paths: Array, weights: Array) -> Array:
-    shares = np.full((densities.shape[1], len(densities)), ZERO)
-    for word in range(len(paths)):
-        if abs(weights[word]) < 1e-5:
-            continue
-        for t in range(paths.shape[1]):
-            state = paths[word, t]
-            for n in range(first_gaussian[state], first_gaussian[state + 1]):
-                shares[t, n] += weights[word] * fast_exp(max(densities[n, t] - state_scores[state, t], np.float32(-30)))
-    return shares
+def _path(lattice: Array, first_state: Array, stay: Array, word: int) -> Array:
+    first, last, t = first_state[word], first_state[word + 1] - 1, 0
+    path = np.zeros(len(lattice), np.int64)
+    for other in range(len(lattice)):
+        if lattice[other, last] > lattice[t, last]:
+            t = other
+    for state in range(last, first - 1, -1):
+        log_stay, log_arrive = fast_log(stay[state]), fast_log(ONE - stay[state - 1])
+        while t >= 0:
+            path[t], t = state, t - 1
+            if lattice[t, state] + log_stay < (ZERO if state == first else lattice[t, state - 1] + log_arrive):
+                break
+    return path
+
+
+@kernel
+def _share_out(
+    densities: Array, state_scores: Array, first_gaussian: Array, path: Array, weight: np.float32, shares: Array
+) -> None:
+    for t in range(len(path)):
+        for n in range(first_gaussian[path[t]], first_gaussian[path[t] + 1]):
+            shares[t, n] += weight * fast_exp(max(densities[n, t] - state_scores[t, path[t]], np.float32(-30)))

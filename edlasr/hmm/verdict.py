@@ -22,11 +22,12 @@ class Verdict:
     gain: float
 
     @classmethod
-    def of(cls, found: Search) -> "Verdict":
-        best = found.scores.argmax()
-        spoken = (found.paths[best] != SILENCE).nonzero()[0]
+    def of(cls, found: Search, scores: Array) -> "Verdict":
+        """The `scores` may be finer than the search's own."""
+        best = scores.argmax()
+        spoken = (found.path(best) != SILENCE).nonzero()[0]
         start, end = (int(spoken[0]), int(spoken[-1]) + 1) if len(spoken) else (0, 0)
-        return cls(found.scores, start, end, float(found.scores[best]) - found.silence_score)
+        return cls(scores, start, end, float(found.scores[best]) - found.silence_score)
 
     @property
     def best(self) -> int:

@@ -24,9 +24,9 @@ def _loop(state_scores: Array, first_state: Array, stay: Array, penalty: float) 
     """For each time, where the word that ends there on the best path began, or -1 if that path is in silence."""
     log_stay, log_leave = np.log(stay), np.log(1 - stay)
     scores, entered = np.full(len(stay), -1e30), np.zeros(len(stay), np.int64)
-    begins = np.full(state_scores.shape[1] + 1, -1)
+    begins = np.full(len(state_scores) + 1, -1)
     between = 0.0  # the best score of being outside every word; all scores are relative to silence
-    for t in range(state_scores.shape[1]):
+    for t in range(len(state_scores)):
         before = between - penalty
         for word in range(len(first_state) - 1):
             first, last = first_state[word], first_state[word + 1] - 1
@@ -35,7 +35,7 @@ def _loop(state_scores: Array, first_state: Array, stay: Array, penalty: float) 
                 scores[state] += log_stay[state]
                 if arriving > scores[state]:
                     scores[state], entered[state] = arriving, t if state == first else entered[state - 1]
-                scores[state] += state_scores[state, t] - state_scores[SILENCE, t]
+                scores[state] += state_scores[t, state] - state_scores[t, SILENCE]
             if scores[last] + log_leave[last] > between:
                 between, begins[t + 1] = scores[last] + log_leave[last], entered[last]
     return begins

@@ -104,7 +104,7 @@ class Model:
         main, acoustics, clean = hmms("hmms", len(words)), None, None
         if settings.preset == "best":
             prior = part(Prior, "prior")
-            require_shapes(vars(prior).values(), [(CEPSTRA,), (CEPSTRA, CEPSTRA), (FEATURES,)])
+            require_shapes(vars(prior).values(), [(CEPSTRA,), (CEPSTRA,), (FEATURES,)])
             acoustics = Acoustics(hmms("speech", 1), hmms("sketch", len(words)), main, prior)
         else:
             clean = part(CleanSpeech, "clean_speech")

@@ -63,7 +63,7 @@ def test_refining_recovers_the_distortion_that_made_the_frames(random_models, di
     truth = replace(distortion, noise_variance=np.full(39, 0.05, np.float32))
     noisy, chosen = compensate(models, truth).noisy, np.repeat(models.first_gaussian[:-1], 100)
     frames = expand(single(rng.normal(noisy.means[:, chosen], np.sqrt(noisy.variances[:, chosen])).T))
-    prior = Prior(np.zeros(13, np.float32), np.eye(13), np.full(39, 0.1, np.float32))
+    prior = Prior(np.zeros(13, np.float32), np.ones(13, np.float32), np.full(39, 0.1, np.float32))
     guess = start = Distortion(truth.noise + 0.3, prior.noise_variance, 0.5 * truth.channel, 0.0, truth.phase)
     for _ in range(8):
         guess = listen(models, frames, guess).refined(ONLY_WORD, prior, start)

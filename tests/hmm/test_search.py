@@ -32,11 +32,11 @@ def best_by_brute_force(models, scores, word):
 def test_scores_and_paths_against_brute_force(frames, random_models, rng):
     models, features = random_models([1, 2, 3], 4), rng.standard_normal((frames, 4), np.float32)
     found, scores = search(models, expand(features)), state_scores(models, features)
-    np.testing.assert_allclose(found.state_scores, scores, rtol=1e-5)
+    np.testing.assert_allclose(found.state_scores.T, scores, rtol=1e-5)
     for word in range(3):
         score, path = best_by_brute_force(models, scores, word)
         assert found.scores[word] == pytest.approx(score, rel=1e-5)
-        assert found.paths[word].tolist() == path
+        assert found.path(word).tolist() == path
 
 
 def test_a_word_cannot_match_on_its_prefix(random_models):
@@ -48,8 +48,8 @@ def test_a_word_cannot_match_on_its_prefix(random_models):
 def test_an_exported_word_has_the_same_densities_in_hmmlearn(random_models, rng):
     models, features = random_models([2, 3], 4), rng.standard_normal((9, 4), np.float32)
     hmm = to_hmmlearn(models, 1)
-    ours = search(models, expand(features)).state_scores[[0, 3, 4, 5, 0]]
-    np.testing.assert_allclose(hmm._compute_log_likelihood(features).T, ours, rtol=1e-4)
+    ours = search(models, expand(features)).state_scores[:, [0, 3, 4, 5, 0]]
+    np.testing.assert_allclose(hmm._compute_log_likelihood(features), ours, rtol=1e-4)
     assert np.isfinite(hmm.score(features))
 
 

@@ -1,0 +1,122 @@
+"""The default MPE estimator: the risk is taken at a pilot estimate of the clean signal, instead of at the noisy one."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from edlasr.arrays import Array
+from edlasr.compiled import HALF, ONE, ZERO, fast_log, kernel
+from edlasr.enhance.frames import Framing, power_of
+from edlasr.enhance.noise_model import NoiseModel
+from edlasr.enhance.risk import GAINS, GAUSSIAN, Mixture, risks
+from edlasr.enhance.tracking import GROUP, blur_bands, track_noise
+
+TOLERANCE = 0.1  # ε, in noise deviations
+PILOT_SCALE = 0.58  # the pilot overstates weak speech
+NOISE_MARGIN = np.float32(1.35)
+MEMORY = np.float32(0.95)
+LEAST_PRIOR = np.float32(0.012)
+OWN_SHARE = np.float32(0.25)  # of the pilot, from the frame itself
+BLUR = np.float32(0.08)
+HARMONICS = np.float32(0.42)
+GAIN_FLOOR = np.float32(0.06)
+PAUSE_SNR, PAUSE_GAIN = 0.026, 0.2  # a frame with less speech than this is turned down towards that
+
+LEVELS = 96  # of the pilot's log SNR, in the table of gains
+LOWEST, HIGHEST = -8.0, 8.0
+
+
+class PilotMpe:
+    """The pilot comes from the frames before and, if `pooled`, after. `floor` is the least gain of all.
+
+    The noise level is always tracked. A noise model gives only the shape of each band's distribution.
+    """
+
+    def __init__(self, framing: Framing, pooled: bool, noise: NoiseModel | None, floor: float = 0.0) -> None:
+        self.framing, self.pooled, self.floor = framing, pooled, floor
+        self.table = gain_table((GAUSSIAN,) if noise is None else noise.mixtures[::2] + noise.mixtures[-1:])
+
+    def gains(self, coefficients: Array, resume: int) -> Array:
+        power = power_of(coefficients)
+        noise = track_noise(power) * NOISE_MARGIN
+        posterior = _over_noise(power, noise)
+        forward = _decision_directed(posterior, False)
+        backward = _decision_directed(posterior, True) if self.pooled else forward
+        pilot = blur_bands(_second_step(forward, backward, posterior), BLUR)
+        first = _look_up(pilot, self.table)
+
+        # Rectifying a voiced sound spreads power to all its harmonics, which shows where the lost ones were.
+        rough = self.framing.synthesise(coefficients * first, whole=True)
+        harmonics = _over_noise(power_of(self.framing.analyse(np.abs(rough))), noise)
+        gains = _look_up(pilot + HARMONICS * harmonics * (1 - first), self.table)
+
+        speech = np.einsum("tk,tk,tk->t", gains, gains, power) / noise.sum(axis=1).repeat(GROUP)[: len(power)]
+        speech = np.convolve(speech, np.float32([1, 2, 3, 2, 1]) / 9)[2:-2]
+        gains *= (PAUSE_GAIN + (1 - PAUSE_GAIN) * speech / (speech + PAUSE_SNR))[:, None]
+        return np.maximum(gains, self.floor, out=gains)
+
+
+@lru_cache(maxsize=4)
+def gain_table(mixtures: tuple[Mixture, ...]) -> Array:
+    """The gain of least risk at each level of the pilot, whose sign is unknown: (mixtures, LEVELS)."""
+    sizes = PILOT_SCALE * np.exp(np.linspace(LOWEST, HIGHEST, LEVELS) / 2)
+    curves = {}
+    for mixture in set(mixtures):
+        risk = risks(sizes, mixture, TOLERANCE) + risks(-sizes, mixture, TOLERANCE)
+        curves[mixture] = np.where(sizes < TOLERANCE, 0, GAINS[risk.argmin(axis=1)])
+    return np.maximum(np.array([curves[mixture] for mixture in mixtures], np.float32), GAIN_FLOOR)
+
+
+@kernel
+def _over_noise(power: Array, noise: Array) -> Array:
+    result = np.empty_like(power)
+    for t in range(len(power)):
+        frame, level, target = power[t], noise[t // GROUP], result[t]
+        for k in range(len(frame)):
+            target[k] = min(frame[k] / level[k], np.float32(1e8))
+    return result
+
+
+@kernel
+def _decision_directed(posterior: Array, backwards: bool) -> Array:
+    """Each frame's prior SNR, mostly from the clean power estimated for the frame before it."""
+    result = np.empty_like(posterior)
+    speech = np.full(posterior.shape[1], ZERO)
+    for step in range(len(posterior)):
+        t = len(posterior) - 1 - step if backwards else step
+        frame, target = posterior[t], result[t]
+        for k in range(len(frame)):
+            prior = max(MEMORY * speech[k] + (ONE - MEMORY) * (frame[k] - ONE), LEAST_PRIOR)
+            wiener = prior / (ONE + prior)
+            target[k], speech[k] = prior, wiener * wiener * frame[k]
+    return result
+
+
+@kernel
+def _second_step(forward: Array, backward: Array, posterior: Array) -> Array:
+    """One direction lags at onsets and the other at endings, so join them; then let the frame itself speak."""
+    result = np.empty_like(posterior)
+    first, second, heard, target = forward.ravel(), backward.ravel(), posterior.ravel(), result.ravel()
+    for i in range(len(target)):
+        prior = np.float32(0.8) * np.sqrt(first[i] * second[i]) + np.float32(0.2) * HALF * (first[i] + second[i])
+        wiener = prior / (ONE + prior)
+        target[i] = OWN_SHARE * wiener * wiener * heard[i] + (ONE - OWN_SHARE) * prior
+    return result
+
+
+@kernel
+def _look_up(pilot: Array, table: Array) -> Array:
+    gains = np.empty_like(pilot)
+    places, values = gains.ravel(), pilot.ravel()
+    for i in range(len(places)):
+        place = (fast_log(values[i]) - np.float32(LOWEST)) * np.float32((LEVELS - 1) / (HIGHEST - LOWEST))
+        places[i] = min(max(place, ZERO), np.float32(LEVELS - 1.001))
+    stride = np.uint32(LEVELS if len(table) > 1 else 0)
+    entries = table.ravel()
+    for t in range(len(gains)):
+        row = gains[t]
+        for k in range(len(row)):
+            below = np.uint32(row[k])
+            entry = np.uint32(k) * stride + below
+            row[k] = entries[entry] + (row[k] - np.float32(below)) * (entries[entry + np.uint32(1)] - entries[entry])
+    return gains
