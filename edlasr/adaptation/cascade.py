@@ -16,7 +16,7 @@ from edlasr.hmm.verdict import Verdict
 
 # Beams are how far a word's log-likelihood may trail the best one's for it to reach the next pass.
 SPEECH_PASSES = 2
-SHORTLIST, SHORTLIST_BEAM = 6, 100.0
+SHORTLIST, SHORTLIST_BEAM = 6, 70.0
 FINALISTS, FINALIST_BEAM = 3, 25.0
 
 Tuning = Callable[[WordModels, Distortion], tuple[WordModels, Distortion]]

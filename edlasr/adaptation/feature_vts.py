@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, softmax
 
+from edlasr.adaptation.cleaning import Cleaning, Noisy, neutral, quiet_level
 from edlasr.adaptation.mce import Parameters
 from edlasr.arrays import Array
 from edlasr.features.cepstra import FEATURES, Cepstra
@@ -16,69 +17,20 @@ from edlasr.hmm.scoring import coefficients, expand
 from edlasr.hmm.search import Search, search
 from edlasr.hmm.verdict import Verdict
 
-COLUMNS = BANDS + 1  # the frame's energy is treated as one more band
-QUIET_SHARE = 0.25
 CLEAN_GAUSSIANS = 32
 CLEAN_FRAMES = 4000
 START_CLIPS = 100
 START_ITERATIONS = 4
-START_FLOOR = -1.5  # as log odds of the gain
-SMOOTH = 0.0
 RIVALS = 6
 
-# How far a GPD step moves each kind of parameter. Variances, ρ and the floor are kept as logs and log odds.
+# How far a GPD step moves each kind of parameter.
 STEPS = {"noise": 1.0, "log_noise_variance": 1.0, "log_rho": 1.0, "channel": 1.0, "floor": 2.0}
-
-
-def neutral() -> Parameters:
-    """The parameters that go with no adaptation data: each clip's own noise estimate, and no channel."""
-    values = {"log_noise_variance": -1.5, "floor": START_FLOOR}
-    return {name: np.full(1 if name == "log_rho" else COLUMNS, values.get(name, 0.0), np.float32) for name in STEPS}
-
-
-def quiet_level(spectrum: Array) -> Array:
-    """A clip's own noise estimate, (COLUMNS,), to which μn is an offset."""
-    count = max(int(QUIET_SHARE * len(spectrum)), 1)
-    return np.full(count, 1 / count, np.float32) @ spectrum.take(spectrum[:, -1].argsort()[:count], axis=0)
-
-
-class Cleaning:
-    """x̂ = y - h + log(f + (1 - f) w), with log w = log(1 - e) - ½ ρ σn² e / (1 - e)² and e = exp(μn - y).
-
-    w and all its derivatives reach 0 as e reaches 1, so the floor f takes over smoothly, pole and all.
-    """
-
-    def __init__(self, spectrum: Array, theta: Parameters) -> None:
-        heard = spectrum
-        if SMOOTH:
-            power = np.exp(np.concatenate([spectrum[:1], spectrum, spectrum[-1:]]))
-            heard = np.log(SMOOTH * (power[2:] + power[:-2]) + (1 - 2 * SMOOTH) * power[1:-1])
-        self.ratio = np.exp(np.minimum(quiet_level(spectrum) + theta["noise"] - heard, -1e-3))
-        self.rest = 1 - self.ratio
-        self.strength = 0.5 * np.exp(theta["log_rho"] + theta["log_noise_variance"])
-        self.second_order = self.strength * self.ratio / (self.rest * self.rest)
-        self.kept = self.rest * np.exp(-np.minimum(self.second_order, 40))
-        self.floor = expit(theta["floor"])
-        self.gain = self.floor + (1 - self.floor) * self.kept
-        self.clean = spectrum - theta["channel"] + np.log(self.gain)
-
-    def gradient(self, by_clean: Array) -> Parameters:
-        """Carry a gradient with respect to `clean` back to the parameters."""
-        by_gain = by_clean / self.gain
-        by_log_kept = by_gain * (1 - self.floor) * self.kept
-        by_strength = -(by_log_kept * self.second_order).sum(axis=0)
-        return {
-            "noise": -(by_log_kept * (self.ratio + self.second_order * (1 + self.ratio)) / self.rest).sum(axis=0),
-            "log_noise_variance": by_strength,
-            "log_rho": by_strength.sum(keepdims=True),
-            "channel": -by_clean.sum(axis=0),
-            "floor": (by_gain * (1 - self.kept)).sum(axis=0) * self.floor * (1 - self.floor),
-        }
+_NEIGHBOURS = np.exp(-0.5 * (np.subtract.outer(np.arange(BANDS), np.arange(BANDS)) / 1.5) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
 class CleanSpeech:
-    """A small GMM of clean log-mel frames: `means` and `variances` are (gaussians, COLUMNS)."""
+    """A small GMM of clean log-mel frames: `means` and `variances` are (gaussians, BANDS)."""
 
     means: Array
     variances: Array
@@ -99,7 +51,7 @@ class CleanSpeech:
             tol=0.05,
             init_params="random_from_data",
             random_state=seed,
-        ).fit(frames.astype(float))
+        ).fit(frames[:, :BANDS].astype(float))
         return cls(single(gmm.means_), single(gmm.covariances_), single(np.log(gmm.weights_)))
 
 
@@ -118,24 +70,27 @@ class FeatureVts:
     def table(self) -> Array:
         return coefficients(self.models.means, self.models.variances, self.models.log_weights)
 
+    def smoothed(self, gradient: Array) -> Array:
+        return _NEIGHBOURS @ gradient if len(gradient) == BANDS else gradient
+
     def log_mel(self, theta: Parameters) -> tuple[Array, Array]:
-        return theta["noise"][:BANDS], theta["channel"][:BANDS]
+        return theta["noise"], theta["channel"]
 
     def overview(self, spectrum: Array, theta: Parameters | None) -> Search:
-        clean = spectrum if theta is None else Cleaning(spectrum, theta).clean
+        clean = spectrum if theta is None else Cleaning(Noisy(spectrum), theta).clean
         return search(self.models, expand(self.cepstra.features(clean)), self.table)
 
     def judge(self, spectrum: Array, theta: Parameters | None) -> Verdict:
         found = self.overview(spectrum, theta)
         return Verdict.of(found, found.scores)
 
-    def prepare(self, spectrum: Array, truth: int, theta: Parameters) -> tuple[Array, Array]:
+    def prepare(self, spectrum: Array, truth: int, theta: Parameters) -> tuple[Noisy, Array]:
         """The clip, and its own word followed by its closest rivals in the whole vocabulary."""
-        return spectrum, self.judge(spectrum, theta).contest(truth, RIVALS)
+        return Noisy(spectrum), self.judge(spectrum, theta).contest(truth, RIVALS)
 
-    def misclassification(self, prepared: tuple[Array, Array], theta: Parameters) -> tuple[float, Parameters]:
-        spectrum, words = prepared
-        cleaning = Cleaning(spectrum, theta)
+    def misclassification(self, prepared: tuple[Noisy, Array], theta: Parameters) -> tuple[float, Parameters]:
+        noisy, words = prepared
+        cleaning = Cleaning(noisy, theta)
         features = self.cepstra.features(cleaning.clean)
         table = columns(self.table, self.models.gaussians_of(words))
         found = search(self.models.subset(words), expand(features), table)
@@ -148,22 +103,21 @@ class FeatureVts:
         """EM for μn, Σn and h on the noisy frames, against the clean GMM mapped through the mismatch function."""
         theta, gmm = neutral(), self.clean_speech
         assert gmm is not None
-        clips = [(one, quiet_level(one)) for one in spectra[:: -(-len(spectra) // START_CLIPS)]]
+        clips = [(expand(one[:, :BANDS]), quiet_level(one)) for one in spectra[:: -(-len(spectra) // START_CLIPS)]]
         for _ in range(START_ITERATIONS):
             noise_variance = np.exp(theta["log_noise_variance"])
             hessian, gradient, scatter = (
-                np.tile(np.eye(2), (COLUMNS, 1, 1)),
-                np.zeros((COLUMNS, 2)),
-                np.ones((2, COLUMNS)),
+                np.tile(np.eye(2), (BANDS, 1, 1)),
+                np.zeros((BANDS, 2)),
+                np.ones((2, BANDS)),
             )
-            for spectrum, level in clips:
+            for frames, level in clips:
                 speech, noise = gmm.means + theta["channel"], level + theta["noise"]
                 share, means = expit(speech - noise), np.logaddexp(speech, noise)
                 variances = share**2 * gmm.variances + (1 - share) ** 2 * noise_variance
-                frames = expand(spectrum)
                 table = coefficients(single(means.T), single(variances.T), gmm.log_weights)
                 statistics = softmax(frames @ table, axis=1).T @ frames
-                squares, sums, counts = statistics[:, :COLUMNS], statistics[:, COLUMNS:-1], statistics[:, -1:]
+                squares, sums, counts = statistics[:, :BANDS], statistics[:, BANDS:-1], statistics[:, -1:]
                 slopes = np.stack([share, 1 - share], axis=2).transpose(1, 2, 0)
                 hessian += (slopes * (counts / variances).T[:, None]) @ slopes.transpose(0, 2, 1)
                 gradient += (slopes * ((sums - counts * means) / variances).T[:, None]).sum(axis=2)
@@ -174,4 +128,7 @@ class FeatureVts:
             theta["channel"] += step[:, 0]
             theta["noise"] += step[:, 1]
             theta["log_noise_variance"] += np.log(np.clip(scatter[0] / scatter[1], 0.3, 3))
+        # The floor goes lower in the bands where the noise stands higher over clean speech.
+        excess = np.mean([level for _, level in clips], axis=0) - theta["channel"] - np.exp(gmm.log_weights) @ gmm.means
+        theta["floor"] -= (excess - excess.mean()) / 2
         return theta

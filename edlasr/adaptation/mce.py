@@ -12,13 +12,12 @@ from edlasr.hmm.verdict import Verdict
 
 Parameters = dict[str, Array]
 
-SLOPE = 2.0  # α, per unit of log-likelihood per frame
+SLOPE = 1.0  # α, per unit of log-likelihood per frame
 OFFSET = 0.0  # ξ
 TIME_CONSTANT = 10.0  # Tc
 BATCH = 32
 MOST_STEPS = 12  # per iteration: more data makes the batches larger, not the descent longer
 REFRESH = 4  # iterations between searches of the whole vocabulary for each clip's rivals
-COUPLE = 0.0
 
 
 class Domain(Protocol):
@@ -32,6 +31,9 @@ class Domain(Protocol):
 
     def start(self, spectra: Sequence[Array], truths: Sequence[int]) -> Parameters:
         """The maximum-likelihood θ."""
+
+    def smoothed(self, gradient: Array) -> Array:
+        """One parameter's gradient, shared between entries that should move together."""
 
     def log_mel(self, theta: Parameters) -> tuple[Array, Array]:
         """The offset of the noise mean, and the channel, each (BANDS,)."""
@@ -78,9 +80,7 @@ def descend(domain: Domain, examples: Sequence[Example], theta: Parameters, iter
             weights = SLOPE * losses * (1 - losses) / len(batch)
             theta, taken = dict(theta), taken + 1
             for name, step in domain.steps.items():
-                gradient = np.tensordot(weights, [one[name] for one in gradients], 1)
-                if COUPLE:
-                    gradient = gradient + COUPLE * gradient.mean()
+                gradient = domain.smoothed(np.tensordot(weights, [one[name] for one in gradients], 1))
                 power[name] += max(0.05, 1 / taken) * (gradient**2 - power[name])
                 theta[name] = (theta[name] - rate * step * gradient / (np.sqrt(power[name]) + 1e-5)).astype(np.float32)
         yield theta

@@ -49,6 +49,9 @@ class ModelVts:
         prior = {f"prior_{name}": single(value) for name, value in vars(self.acoustics.prior).items()}
         return prior | {name: np.zeros(sizes.get(name, FEATURES), np.float32) for name in STEPS}
 
+    def smoothed(self, gradient: Array) -> Array:
+        return gradient
+
     def log_mel(self, theta: Parameters) -> tuple[Array, Array]:
         return theta["noise"] @ DCT, (theta["prior_channel"] + theta["channel"]) @ DCT
 

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from edlasr.adaptation.edl import Learnt, learn
-from edlasr.adaptation.feature_vts import quiet_level
+from edlasr.adaptation.cleaning import quiet_level
 from edlasr.adaptation.mce import Example
 from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array
 from edlasr.corpus.tables import refuse
 from edlasr.errors import UserError
-from edlasr.features.frontend import BANDS
 from edlasr.files import PathLike
 from edlasr.jobs import Workers
 from edlasr.recognition.clips import Clip, Source
@@ -45,7 +44,7 @@ class Environment:
     def spectra(self, model: Model, clips: Sequence[Clip]) -> dict[str, Array]:
         """In dB by mel band, after the last iteration: the noise mean, averaged over the clips, and the channel."""
         offset, channel = model.domain(self.compensation).log_mel(self.learnt.steps[-1])
-        noise = np.mean([quiet_level(clip.spectrum)[:BANDS] for clip in clips], axis=0) + offset
+        noise = np.mean([quiet_level(clip.spectrum) for clip in clips], axis=0) + offset
         return {"noise": noise * 10 / np.log(10), "channel": channel * 10 / np.log(10)}
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:

@@ -10,14 +10,14 @@ import numpy as np
 
 from edlasr.adaptation.cascade import Acoustics
 from edlasr.adaptation.distortion import Prior
-from edlasr.adaptation.feature_vts import COLUMNS, CleanSpeech, FeatureVts
+from edlasr.adaptation.feature_vts import CleanSpeech, FeatureVts
 from edlasr.adaptation.mce import Domain
 from edlasr.adaptation.model_vts import ModelVts
 from edlasr.archive import require_shapes
 from edlasr.arrays import Array
 from edlasr.errors import UserError
 from edlasr.features.cepstra import CEPSTRA, FEATURES, Cepstra
-from edlasr.features.frontend import FrontEnd
+from edlasr.features.frontend import BANDS, FrontEnd
 from edlasr.hmm.models import WordModels
 from edlasr.hmm.training import stretch
 from edlasr.recognition.settings import TrainSettings
@@ -108,6 +108,6 @@ class Model:
             acoustics = Acoustics(hmms("speech", 1), hmms("sketch", len(words)), main, prior)
         else:
             clean = part(CleanSpeech, "clean_speech")
-            require_shapes(vars(clean).values(), [(len(clean.means), COLUMNS)] * 2 + [(len(clean.means),)])
+            require_shapes(vars(clean).values(), [(len(clean.means), BANDS)] * 2 + [(len(clean.means),)])
         front_end, cepstra = FrontEnd(**meta["front_end"]), Cepstra(**meta["cepstra"])
         return cls(settings, front_end, cepstra, words, dict(meta["spellings"]), main, acoustics, clean)
