@@ -1,4 +1,4 @@
-"""Random variations of a take, made from its log-mel energies: another voice, pace, room, microphone and noise."""
+"""Random variations of a take, made from its log-mel energies: another voice, pace, microphone and noise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,11 +12,9 @@ from edlasr.features.frontend import BANDS, FrontEnd
 
 WARP = 0.15  # the most that frequencies are scaled by, as a log
 PACE = 0.2  # likewise for time
-ECHO_CHANCE = 0.3
 NOISE_CHANCE = 0.7
 BABBLE_CHANCE = 0.6
 SNR_RANGE = (0.0, 20.0)
-CHANNEL = 1.0
 NOISE_FRAMES = 2000
 TALKERS = 8
 COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float32)  # deviation of a noise's cepstrum
@@ -43,13 +41,11 @@ class Augmenter:
         return cls(front_end.band_centres(), flicker * colour, babble * np.sqrt(flicker))
 
     def vary(self, spectrum: Array, rng: np.random.Generator) -> Array:
-        warp, pace, echo, noise, babble, snr, decay, wet = rng.random(8)
+        warp, pace, noise, babble, snr = rng.random(5)
         bands = np.interp(self.centres * np.exp(WARP * (2 * warp - 1)), self.centres, np.arange(BANDS))
         times = np.arange(0, len(spectrum) - 0.999, np.exp(PACE * (2 * pace - 1)))
         channel, colour = (rng.standard_normal((2, len(DCT)), np.float32) * COLOUR) @ DCT
-        power = np.exp(_interpolate(spectrum, times, bands) + np.float32(CHANNEL / 3) * channel)
-        if echo < ECHO_CHANCE:
-            _reverberate(power, 0.6 + 0.27 * decay, 0.5 * wet)
+        power = np.exp(_interpolate(spectrum, times, bands) + channel / 2)
         if noise < NOISE_CHANCE:
             source, tint = (self.babble, colour / 2) if babble < BABBLE_CHANCE else (self.steady, colour)
             added = source.take(rng.integers(NOISE_FRAMES) + np.arange(len(power)), axis=0, mode="wrap") * np.exp(tint)
@@ -71,13 +67,3 @@ def _interpolate(spectrum: Array, times: Array, bands: Array) -> Array:
             below = int(bands[b])
             result[t, b] = frame[below] + (bands[b] - below) * (frame[below + 1] - frame[below])
     return result
-
-
-@kernel
-def _reverberate(power: Array, decay: float, wet: float) -> None:
-    tail = np.zeros(power.shape[1])
-    for t in range(len(power)):
-        for b in range(len(tail)):
-            dry = power[t, b]
-            power[t, b] += wet * tail[b]
-            tail[b] = decay * tail[b] + (1 - decay) * dry

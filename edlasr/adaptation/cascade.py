@@ -19,17 +19,21 @@ SPEECH_PASSES = 2
 SHORTLIST, SHORTLIST_BEAM = 6, 70.0
 FINALISTS, FINALIST_BEAM = 3, 25.0
 
-Tuning = Callable[[WordModels, Distortion], tuple[WordModels, Distortion]]
+Tuning = Callable[[Distortion], Distortion]
 
 
 @dataclass(frozen=True, eq=False)
 class Acoustics:
-    """Three sizes of clean model: any `speech` as one state, a `sketch` of one Gaussian a state, and the `words`."""
+    """Three sizes of clean model: any `speech` as one state, a `sketch` of one Gaussian a state, and the `words`.
+
+    `drift` is how far discriminative training moved the words' means.
+    """
 
     speech: WordModels
     sketch: WordModels
     words: WordModels
     prior: Prior
+    drift: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +66,11 @@ class Survey:
     sketch: Pass
 
 
-def survey(acoustics: Acoustics, features: Array) -> Survey:
+def survey(acoustics: Acoustics, features: Array, known: Distortion | None = None) -> Survey:
     frames, prior = expand(features), acoustics.prior
-    distortion = start = first_guess(features, prior)
-    for _ in range(SPEECH_PASSES):
+    start = first_guess(features, prior)
+    distortion = known or start
+    for _ in range(0 if known else SPEECH_PASSES):
         distortion = listen(acoustics.speech, frames, distortion).refined(ONLY_WORD, prior, start)
     return Survey(frames, start, distortion, listen(acoustics.sketch, frames, distortion))
 
@@ -73,8 +78,10 @@ def survey(acoustics: Acoustics, features: Array) -> Survey:
 class Hearing:
     """One clip's way down the cascade. A pass is made only when it is needed, so a clear case stops at the sketch."""
 
-    def __init__(self, acoustics: Acoustics, features: Array, tuning: Tuning | None = None) -> None:
-        self.acoustics, self.tuning, self.survey = acoustics, tuning, survey(acoustics, features)
+    def __init__(
+        self, acoustics: Acoustics, features: Array, tuning: Tuning | None = None, known: Distortion | None = None
+    ) -> None:
+        self.acoustics, self.tuning, self.survey = acoustics, tuning, survey(acoustics, features, known)
         self.words = leaders(self.survey.sketch.found.scores, SHORTLIST, SHORTLIST_BEAM)
 
     @cached_property
@@ -95,9 +102,10 @@ class Hearing:
 
     def _own_score(self, place: int) -> float:
         models, distortion, cost = own_distortion(self.full, place, self.acoustics.prior, self.survey.start)
-        if self.tuning is not None:
-            models, distortion = self.tuning(models, distortion)
-        return listen(models, self.survey.frames, distortion).found.scores[0] + cost
+        return (
+            listen(models, self.survey.frames, self.tuning(distortion) if self.tuning else distortion).found.scores[0]
+            + cost
+        )
 
 
 def own_distortion(done: Pass, place: int, prior: Prior, start: Distortion) -> tuple[WordModels, Distortion, float]:

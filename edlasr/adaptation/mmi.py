@@ -46,7 +46,7 @@ def train_discriminatively(
         parts = zip(*workers.run(tasks), strict=True)
         sketch, words = (climber.step(own, rate) for climber, own in zip(climbers, parts, strict=True))
         acoustics = replace(acoustics, sketch=sketch, words=words)
-    return acoustics
+    return replace(acoustics, drift=acoustics.words.means - climbers[1].origin.means)
 
 
 def _gradients(

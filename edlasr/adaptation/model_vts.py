@@ -20,17 +20,9 @@ from edlasr.hmm.verdict import Verdict
 START_CLIPS = 400
 START_ITERATIONS = 2
 RIVALS = 2
-FULLCOV = 0.0
 
 # How far a GPD step moves each offset.
-STEPS = {
-    "noise": 1.0,
-    "channel": 0.5,
-    "log_noise_variance": 1.0,
-    "log_speech_variance": 0.5,
-    "log_phase": 0.5,
-    "mix": 0.0,
-}
+STEPS = {"noise": 0.7, "log_noise_variance": 0.7, "channel": 0.2, "log_phase": 0.4}
 
 Contender = tuple[WordModels, Distortion, float]
 
@@ -45,7 +37,7 @@ class ModelVts:
     steps = STEPS
 
     def neutral(self) -> Parameters:
-        sizes = {"noise": CEPSTRA, "channel": CEPSTRA, "log_phase": 1, "mix": (FEATURES, FEATURES)}
+        sizes = {"noise": CEPSTRA, "channel": CEPSTRA, "log_phase": 1}
         prior = {f"prior_{name}": single(value) for name, value in vars(self.acoustics.prior).items()}
         return prior | {name: np.zeros(sizes.get(name, FEATURES), np.float32) for name in STEPS}
 
@@ -77,8 +69,6 @@ class ModelVts:
                 found.append(done.refined(ONLY_WORD, acoustics.prior, first.start))
             theta["prior_channel"] = np.mean([one.channel for one in found], axis=0)
             theta["prior_noise_variance"] = np.exp(np.mean([np.log(one.noise_variance) for one in found], axis=0))
-        if FULLCOV:
-            theta["prior_channel_precision"] = single(theta["prior_channel_precision"] * FULLCOV)
         return theta
 
     def prepare(self, spectrum: Array, truth: int, theta: Parameters) -> tuple[Array, list[Contender]]:
@@ -91,20 +81,16 @@ class ModelVts:
 
     def misclassification(self, prepared: tuple[Array, list[Contender]], theta: Parameters) -> tuple[float, Parameters]:
         frames, contenders = prepared
-        tuned = [_tune(theta, models, distortion) for models, distortion, _ in contenders]
-        passes = [listen(models, frames, distortion) for models, distortion in tuned]
+        passes = [listen(models, frames, _tune(theta, distortion)) for models, distortion, _ in contenders]
         scores = np.array([done.found.scores[0] + cost for done, (*_, cost) in zip(passes, contenders, strict=True)])
         rival, total = 1 + int(scores[1:].argmax()), dict.fromkeys(STEPS, np.zeros(1))
         for place, sign in (rival, 1), (0, -1):
-            models, distortion = tuned[place]
-            gradient = passes[place].gradient(ONLY_WORD)
+            distortion, gradient = passes[place].heard.distortion, passes[place].gradient(ONLY_WORD).distortion
             parts = {
-                "noise": gradient.distortion.noise,
-                "channel": gradient.distortion.channel,
-                "log_noise_variance": gradient.distortion.noise_variance * distortion.noise_variance,
-                "log_speech_variance": (gradient.variances * models.variances).sum(axis=1),
-                "log_phase": gradient.distortion.phase * distortion.phase,
-                "mix": (gradient.means @ ((contenders[place][0].means - _CENTRE) / _SCALE).T) * _SCALE,
+                "noise": gradient.noise,
+                "channel": gradient.channel,
+                "log_noise_variance": gradient.noise_variance * distortion.noise_variance,
+                "log_phase": gradient.phase * distortion.phase,
             }
             total = {name: total[name] + sign / len(frames) * parts[name] for name in STEPS}
         return float(scores[rival] - scores[0]) / len(frames), total
@@ -116,61 +102,11 @@ class ModelVts:
         return replace(self.acoustics, prior=prior), partial(_tune, theta)
 
 
-_CENTRE = np.float32([-47, 5, -2, -1, -2, -1, -1] + [0] * 32)[:, None]
-_SCALE = np.sqrt(
-    np.float32(
-        [
-            16,
-            9,
-            5,
-            3.6,
-            2.5,
-            2,
-            1.7,
-            1.9,
-            1.5,
-            1.3,
-            1.1,
-            1,
-            0.85,
-            1.8,
-            0.8,
-            0.4,
-            0.24,
-            0.2,
-            0.15,
-            0.13,
-            0.14,
-            0.11,
-            0.1,
-            0.09,
-            0.08,
-            0.07,
-            0.28,
-            0.14,
-            0.07,
-            0.04,
-            0.03,
-            0.03,
-            0.02,
-            0.02,
-            0.02,
-            0.02,
-            0.02,
-            0.01,
-            0.01,
-        ]
-    )
-)[:, None]
-
-
-def _tune(theta: Parameters, models: WordModels, distortion: Distortion) -> tuple[WordModels, Distortion]:
-    tuned = Distortion(
+def _tune(theta: Parameters, distortion: Distortion) -> Distortion:
+    return Distortion(
         distortion.noise + theta["noise"],
         distortion.noise_variance * np.exp(theta["log_noise_variance"]),
         distortion.channel + theta["channel"],
         distortion.warp,
         distortion.phase * float(np.exp(theta["log_phase"][0])),
     )
-    means = models.means + _SCALE * (theta["mix"] @ ((models.means - _CENTRE) / _SCALE))
-    return models.with_gaussians(means, models.variances * np.exp(theta["log_speech_variance"])[:, None]), tuned

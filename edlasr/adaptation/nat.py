@@ -18,14 +18,12 @@ from edlasr.hmm.search import ONLY_WORD
 from edlasr.hmm.training import Takes, stretch, train_viterbi
 from edlasr.jobs import Workers
 
-CHANNEL_PRECISION = np.float32([1] + [4] * (CEPSTRA - 1))
+CHANNEL_PRECISION = np.array([0.5, 1, 1, 2, 2] + [4] * (CEPSTRA - 5), np.float32)
 SILENCE_DROP = 10.0  # in c0: the first silence is lowered, so that the noise has to explain the pauses
 SPEECH_GAUSSIANS = 32
 SKETCH_SILENCE = 4
 SKETCH_PASSES = 2
-SPLIT_PASSES = 1
-LAST_PASSES = 1
-CLIP = 0.7
+MOST_STEP = 0.7  # deviations
 
 Known = Sequence[Distortion | None]
 
@@ -50,13 +48,7 @@ def train_adaptively(takes: Takes, states: Array, sizes: Array, seed: int, worke
                 for (word, spectra), distortions in zip(batches, known, strict=True)
             ]
             parts, found = zip(*workers.run(tasks, "adaptive training"), strict=True)
-            old, models = models, estimate(models, takes.assemble(models, parts), takes.counts)
-            if CLIP:
-                reach = np.sqrt(old.variances) * CLIP
-                models = models.with_gaussians(
-                    np.clip(models.means, old.means - reach, old.means + reach),
-                    np.clip(models.variances, old.variances / 2, old.variances * 1.5),
-                )
+            models = _bounded(estimate(models, takes.assemble(models, parts), takes.counts), models)
             # Any channel could be moved into the means: keep the average channel at zero.
             centre = np.mean([one.channel for batch in found for one in batch], axis=0)
             models.means[:CEPSTRA] += centre[:, None]
@@ -68,9 +60,15 @@ def train_adaptively(takes: Takes, states: Array, sizes: Array, seed: int, worke
     sketch = models = iterate(models, SKETCH_PASSES)
     rng = np.random.default_rng(seed)
     while len(models.log_weights) < sizes.sum():
-        models = iterate(split(models, sizes, rng), SPLIT_PASSES)
-    models = iterate(models, LAST_PASSES)
-    return Acoustics(_any_speech(sketch, seed), sketch, models, prior)
+        models = iterate(split(models, sizes, rng), 1)
+    return Acoustics(_any_speech(sketch, seed), sketch, models, prior, np.zeros_like(models.means))
+
+
+def _bounded(new: WordModels, old: WordModels) -> WordModels:
+    """The mapping is far from linear for a Gaussian near the noise, and there a whole step can diverge."""
+    reach = MOST_STEP * np.sqrt(old.variances)
+    means = np.clip(new.means, old.means - reach, old.means + reach)
+    return new.with_gaussians(means, np.clip(new.variances, old.variances / 2, old.variances * 1.5))
 
 
 def clean_statistics(heard: Compensated, statistics: Array) -> Array:

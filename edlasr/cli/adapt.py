@@ -40,6 +40,7 @@ def run(args: argparse.Namespace) -> None:
         with blame(folder):
             require_known_words(model, found)
         utterances += found
+    utterances.sort(key=lambda one: one.id)  # each speaker's together, so that whole speakers can be held out
     environment = adapt(model, analyse(model.front_end, utterances, workers), settings, workers)
     environment.save(args.output)
     logging.getLogger(__name__).info("%s: %s", args.output, environment.summary(model))

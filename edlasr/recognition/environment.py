@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from edlasr.adaptation.edl import Learnt, learn
 from edlasr.adaptation.cleaning import quiet_level
+from edlasr.adaptation.edl import Learnt, learn
 from edlasr.adaptation.mce import Example
 from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array

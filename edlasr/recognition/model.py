@@ -18,7 +18,7 @@ from edlasr.arrays import Array
 from edlasr.errors import UserError
 from edlasr.features.cepstra import CEPSTRA, FEATURES, Cepstra
 from edlasr.features.frontend import BANDS, FrontEnd
-from edlasr.hmm.models import WordModels
+from edlasr.hmm.models import WordModels, single
 from edlasr.hmm.training import stretch
 from edlasr.recognition.settings import TrainSettings
 
@@ -86,6 +86,8 @@ class Model:
         arrays = {
             f"{name}.{f.name}": getattr(part, f.name) for name, part in parts.items() if part for f in fields(part)
         }
+        if self.acoustics is not None:
+            arrays["drift"] = self.acoustics.drift
         return {**meta, "words": self.words, "spellings": dict(self.spellings)}, arrays
 
     @classmethod
@@ -105,7 +107,8 @@ class Model:
         if settings.preset == "best":
             prior = part(Prior, "prior")
             require_shapes(vars(prior).values(), [(CEPSTRA,), (CEPSTRA,), (FEATURES,)])
-            acoustics = Acoustics(hmms("speech", 1), hmms("sketch", len(words)), main, prior)
+            require_shapes([arrays["drift"]], [main.means.shape])
+            acoustics = Acoustics(hmms("speech", 1), hmms("sketch", len(words)), main, prior, single(arrays["drift"]))
         else:
             clean = part(CleanSpeech, "clean_speech")
             require_shapes(vars(clean).values(), [(len(clean.means), BANDS)] * 2 + [(len(clean.means),)])

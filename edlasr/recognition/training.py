@@ -23,10 +23,10 @@ from edlasr.recognition.settings import MOST_STATES, MOST_WORDS, TrainSettings
 PAPER_STATES, PAPER_MIXTURES, PAPER_SILENCE = 12, 4, 16
 BAUM_WELCH_ITERATIONS = 1
 
-FRAMES_PER_STATE = 3.0
+FRAMES_PER_STATE = 2.5
 FEWEST_STATES = 5
 TAKES_PER_GAUSSIAN = 8
-MOST_GAUSSIANS = 8
+MOST_GAUSSIANS = 6
 BEST_SILENCE = 16
 EPOCHS = 3
 PRESENTATIONS = (4000, 30_000)  # the fewest and the most takes that the default epochs amount to
