@@ -5,29 +5,39 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import float32, int32, njit
+from numba import njit
 from numba.core import event
+from numpy import float32, int32
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 LOG_ZERO = float32(-1e30)  # finite, because the kernels are compiled on the promise that nothing is infinite
-LN2 = float32(np.log(2))
+LN2, LOG2_E = float32(np.log(2)), float32(np.log2(np.e))
 ZERO, HALF, ONE = float32(0), float32(0.5), float32(1)
+
+# A loop that stores has a vector and a scalar form, and where its arrays happen to lie in memory picks between them.
+# Results repeat only if both round alike, so the compiler may not reorder arithmetic.
+_SAME_ROUNDING = {"nnan", "ninf", "nsz", "contract"}
 
 
 def kernel(function: F) -> F:
-    """Compile on first use and keep the result on disk. Kernels release the GIL."""
-    return cast(F, njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function))
+    """Compile on first use and keep the result on disk."""
+    return cast(F, njit(cache=True, nogil=True, fastmath=_SAME_ROUNDING, error_model="numpy")(function))
+
+
+def summing_kernel(function: F) -> F:
+    """A kernel whose sums may be reordered, which lets them vectorise. Its inner loops must not store."""
+    return cast(F, njit(cache=True, nogil=True, fastmath=_SAME_ROUNDING | {"reassoc"}, error_model="numpy")(function))
 
 
 def inlined(function: F) -> F:
-    return cast(F, njit(fastmath=True, error_model="numpy", forceinline=True)(function))
+    return cast(F, njit(fastmath=_SAME_ROUNDING, error_model="numpy", forceinline=True)(function))
 
 
 @inlined
 def fast_exp(x: Any) -> Any:
     """exp(x) for float32 x <= 0, to about 3e-6 of its value. It stays above 1e-35, clear of slow denormals."""
-    twos = max(x, float32(-80)) / LN2
+    twos = max(x, float32(-80)) * LOG2_E
     whole = np.floor(twos + HALF)
     r = (twos - whole) * LN2
     series = ONE + r * (ONE + r * (HALF + r * (float32(1 / 6) + r * (float32(1 / 24) + r * float32(1 / 120)))))

@@ -1,5 +1,6 @@
 """Mapping work over processes or a Dask cluster, with results in the order of the work."""
 
+import atexit
 import os
 import signal
 import sys
@@ -91,6 +92,7 @@ def _pool(count: int) -> Any:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
+    atexit.register(_pool.cache_clear)
     return ProcessPoolExecutor(count, get_context("fork" if sys.platform == "linux" else "spawn"), _start_worker)
 
 

@@ -35,7 +35,7 @@ class Augmenter:
         flicker = (white / white.mean(axis=0))[:NOISE_FRAMES, :BANDS]
         babble = np.zeros_like(flicker)
         for _ in range(TALKERS * NOISE_FRAMES // 30):
-            power = np.exp(spectra[rng.integers(len(spectra))][:NOISE_FRAMES, :BANDS])
+            power = np.exp(spectra[int(rng.integers(len(spectra)))][:NOISE_FRAMES, :BANDS])
             babble[(rng.integers(NOISE_FRAMES) + np.arange(len(power))) % NOISE_FRAMES] += power
         colour = np.exp(np.log(babble.mean(axis=0)) @ DCT[:2].T @ DCT[:2])
         return cls(front_end.band_centres(), flicker * colour, babble * np.sqrt(flicker))

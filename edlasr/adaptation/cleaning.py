@@ -10,7 +10,7 @@ from edlasr.features.frontend import BANDS
 QUIET_SHARE = 0.25
 # Where MCE usually ends up. Σn, ρ and the floor are kept as logs and log odds, so they stay in range.
 USUAL = {"noise": 0.0, "log_noise_variance": -0.7, "log_rho": 2.5, "channel": 0.0, "floor": -2.0}
-_OVER_TIME = np.float32([1, 2, 2, 2, 1]) / 8
+_OVER_TIME = np.array([1, 2, 2, 2, 1], np.float32) / 8
 
 
 def neutral() -> Parameters:

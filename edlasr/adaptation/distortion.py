@@ -6,7 +6,7 @@ import numpy as np
 
 from edlasr.adaptation.vts import PAIR, WARP_SLOPE, Compensated, Distortion, each_stream, slopes
 from edlasr.arrays import Array
-from edlasr.compiled import ONE, ZERO, kernel
+from edlasr.compiled import ONE, ZERO, kernel, summing_kernel
 from edlasr.features.cepstra import CEPSTRA
 
 QUIET_SHARE = 0.4
@@ -55,7 +55,7 @@ def refine(heard: Compensated, statistics: Array, prior: Prior, start: Distortio
     by_mean, by_variance = slopes(statistics, noisy.means, noisy.variances)
     by_warp = heard.through(each_stream(WARP_SLOPE, heard.voiced), by_variance)[0]
     gradient, hessian, surplus, weight = _normal_equations(
-        heard.jacobian, by_warp, by_mean, by_variance, noisy.variances, statistics[-1]
+        heard.jacobian, by_warp, by_mean, by_variance, statistics[-1] / noisy.variances
     )
     surprise = prior.channel - old.channel, start.noise - old.noise, -old.warp
     step = _solve(gradient, hessian, prior.channel_precision, *surprise)
@@ -91,20 +91,16 @@ def _solve(
     return step
 
 
-@kernel
+@summing_kernel
 def _normal_equations(
-    jacobian: Array, by_warp: Array, by_mean: Array, by_variance: Array, variances: Array, counts: Array
+    jacobian: Array, by_warp: Array, by_mean: Array, by_variance: Array, weights: Array
 ) -> tuple[Array, Array, Array, Array]:
     """The gradient (27,) and the Gauss-Newton Hessian of the unknowns, and two sums for the variance."""
-    count = len(counts)
-    weights = np.empty_like(variances)
-    for d in range(len(variances)):
-        for n in range(count):
-            weights[d, n] = counts[n] / variances[d, n]
+    count = weights.shape[1]
     gradient, hessian = np.zeros(WARP + 1), np.zeros((WARP + 1, WARP + 1))
-    surplus, weight = np.full(len(variances), ZERO), np.full(len(variances), ZERO)
+    surplus, weight = np.full(len(weights), ZERO), np.full(len(weights), ZERO)
     mixed = np.zeros((CEPSTRA, CEPSTRA))
-    for d in range(len(variances)):
+    for d in range(len(weights)):
         a, b, c = ZERO, ZERO, ZERO
         for n in range(count):
             a += by_warp[d, n] * by_mean[d, n]

@@ -86,7 +86,7 @@ class ModelVts:
         rival, total = 1 + int(scores[1:].argmax()), dict.fromkeys(STEPS, np.zeros(1))
         for place, sign in (rival, 1), (0, -1):
             distortion, gradient = passes[place].heard.distortion, passes[place].gradient(ONLY_WORD).distortion
-            parts = {
+            parts: dict[str, Array | float] = {
                 "noise": gradient.noise,
                 "channel": gradient.channel,
                 "log_noise_variance": gradient.noise_variance * distortion.noise_variance,

@@ -9,7 +9,7 @@ from edlasr.arrays import Array
 from edlasr.compiled import HALF, ONE, ZERO, fast_exp, fast_log, kernel
 from edlasr.features.cepstra import CEPSTRA, DCT, FEATURES
 from edlasr.features.frontend import BANDS, FrontEnd
-from edlasr.hmm.models import WordModels
+from edlasr.hmm.models import WordModels, single
 
 _TO_BANDS = np.ascontiguousarray(DCT.T)
 # The Jacobian G = C diag(s) Cᵀ is symmetric, so only its upper triangle is stored: entry (i, j) is row PAIR[i, j].
@@ -30,7 +30,7 @@ def _warp_slope() -> Array:
 
 WARP_SLOPE = _warp_slope()
 _ORDERS = np.arange(16, dtype=np.float32)
-_WARP_SERIES = np.float32([np.linalg.matrix_power(WARP_SLOPE, k).ravel() / float(factorial(k)) for k in range(16)])
+_WARP_SERIES = single(np.array([np.linalg.matrix_power(WARP_SLOPE, k).ravel() / factorial(k) for k in range(16)]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,9 +74,11 @@ class Compensated:
         """The exact gradient of the score whose `Search.statistics` these are."""
         clean, phase = self.clean, np.float32(self.distortion.phase)
         by_mean, by_variance = slopes(statistics, self.noisy.means, self.noisy.variances)
-        means, variances, noise_variance, by_jacobian = _pull_back(
+        means, variances, by_jacobian = _pull_back(
             self.jacobian, by_mean, by_variance, self.voiced, clean.variances, self.distortion.noise_variance
         )
+        rest = 1 - self.jacobian[PAIR.diagonal()]
+        noise_variance = np.einsum("sin,in->si", by_variance.reshape(3, *rest.shape), rest).ravel()
         by_lift = _TO_BANDS @ by_mean[:CEPSTRA]
         by_odds = (_JACOBIAN.T @ by_jacobian) * self.share * (1 - self.share)
         means[:CEPSTRA] = DCT @ (by_lift * self.share + phase * by_odds)
@@ -120,7 +122,7 @@ def _mismatch(gap: Array, phase: np.float32) -> tuple[Array, Array]:
     for i in range(len(gaps)):
         weaker = fast_exp(-min(abs(phase * gaps[i]), np.float32(15)))
         shares[i] = (ONE if gaps[i] > ZERO else weaker) / (ONE + weaker)
-        lifts[i] = max(gaps[i], ZERO) + fast_log(ONE + weaker) / phase
+        lifts[i] = max(gaps[i], ZERO) + fast_log(ONE + weaker) * (ONE / phase)
     return share, lift
 
 
@@ -163,20 +165,17 @@ def slopes(statistics: Array, means: Array, variances: Array) -> tuple[Array, Ar
 @kernel
 def _pull_back(
     jacobian: Array, by_mean: Array, by_variance: Array, means: Array, variances: Array, noise_variance: Array
-) -> tuple[Array, Array, Array, Array]:
+) -> tuple[Array, Array, Array]:
     """`_propagate` in reverse. The static means do not pass through it, so their rows stay zero."""
     count = means.shape[1]
     to_means, to_variances = np.full(means.shape, ZERO), np.full(means.shape, ZERO)
-    to_noise, to_jacobian = np.full(len(means), ZERO), np.full(jacobian.shape, ZERO)
+    to_jacobian = np.full(jacobian.shape, ZERO)
     for base in range(0, len(means), CEPSTRA):
         for i in range(CEPSTRA):
             first, second = by_mean[base + i], by_variance[base + i]
-            diagonal, to_diagonal, total = jacobian[PAIR[i, i]], to_jacobian[PAIR[i, i]], ZERO
-            noise = noise_variance[base + i]
+            to_diagonal, noise = to_jacobian[PAIR[i, i]], noise_variance[base + i]
             for n in range(count):
-                total += second[n] * (ONE - diagonal[n])
                 to_diagonal[n] -= second[n] * noise
-            to_noise[base + i] = total
             for j in range(CEPSTRA):
                 slope, to_slope = jacobian[PAIR[i, j]], to_jacobian[PAIR[i, j]]
                 mean, to_mean = means[base + j], to_means[base + j]
@@ -188,4 +187,4 @@ def _pull_back(
                     for n in range(count):
                         to_mean[n] += first[n] * slope[n]
                         to_slope[n] += first[n] * mean[n]
-    return to_means, to_variances, to_noise, to_jacobian
+    return to_means, to_variances, to_jacobian

@@ -67,7 +67,7 @@ def _parse_segments(
         try:
             recording, first, last, *rest = line.split()
             start, end = float(first), float(last)
-            (channel,) = [int(field) for field in rest] or [None]
+            channel = int(" ".join(rest)) if rest else None
         except ValueError:
             problems.append(f"{path}: {key} needs a recording, a start and an end in seconds, not {line!r}")
             continue

@@ -97,7 +97,7 @@ def generate(name: str, seed: int, speech: Sequence[Sound]) -> Sound:
     if name == "babble":
         samples = np.zeros(count)
         for _ in range(TALKERS):
-            talk = [resample(*speech[i], GENERATED_RATE) for i in rng.permutation(len(speech))[:GENERATED_SECONDS]]
+            talk = [resample(*speech[int(i)], GENERATED_RATE) for i in rng.permutation(len(speech))[:GENERATED_SECONDS]]
             samples += np.resize(np.concatenate([one / (one.std() + 1e-9) for one in talk]), count)
     elif name == "street":  # a rumble, and traffic that swells and fades
         samples = shaped(1 / (hertz + 150)) + 0.7 * shaped(pink * bump(900, 1500)) * np.exp(0.5 * shaped(bump(0, 0.4)))

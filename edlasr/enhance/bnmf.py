@@ -51,7 +51,7 @@ class Bnmf:
         activations = np.repeat(counts.sum(axis=1, keepdims=True) / len(bases), len(bases), axis=1) + 1e-3
         for _ in range(ITERATIONS):
             activations = _typical(1 + _explained(counts, activations, bases))
-        shapes = np.repeat(np.float32([SPEECH_SHAPE, NOISE_SHAPE]), [len(self.speech), len(self.noise)])
+        shapes = np.repeat(np.array([SPEECH_SHAPE, NOISE_SHAPE], np.float32), [len(self.speech), len(self.noise)])
         for _ in range(ITERATIONS):
             # Each frame's prior mean is a fading average of the activations before it.
             expected = lfilter([1 - MEMORY], [1, -MEMORY], activations, 0, MEMORY * activations.mean(0)[None])[0]

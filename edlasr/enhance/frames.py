@@ -57,7 +57,8 @@ class Framing:
 
 def apply_rules(pieces: Iterable[Array], framing: Framing, new_rule: Callable[[], Rule]) -> Iterator[Array]:
     """Denoise a stream of (samples, channels), of any piece sizes, into a stream of the same total length."""
-    hop, rules = framing.hop, []
+    hop = framing.hop
+    rules: list[Rule] = []
     edge = (OVERLAP - 1) * hop  # mirrored onto both ends, so that every sample lies under as many frames
     waiting: list[Array] = []
     before = 0  # frames of context that stand before the next block in `waiting`

@@ -79,7 +79,7 @@ def _fit_band(values: Array) -> Array:
     from sklearn.mixture import GaussianMixture
 
     best, least = np.array(GAUSSIAN).T, len(values) * (np.log(2 * np.pi) + 1) + np.log(len(values))
-    for count in range(2, min(MOST_COMPONENTS, np.count_nonzero(values) // FRAMES_PER_COMPONENT) + 1):
+    for count in range(2, min(MOST_COMPONENTS, int(np.count_nonzero(values)) // FRAMES_PER_COMPONENT) + 1):
         gmm = GaussianMixture(
             count,
             covariance_type="spherical",

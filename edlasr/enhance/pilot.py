@@ -51,7 +51,7 @@ class PilotMpe:
         gains = _look_up(pilot + HARMONICS * harmonics * (1 - first), self.table)
 
         speech = np.einsum("tk,tk,tk->t", gains, gains, power) / noise.sum(axis=1).repeat(GROUP)[: len(power)]
-        speech = np.convolve(speech, np.float32([1, 2, 3, 2, 1]) / 9)[2:-2]
+        speech = np.convolve(speech, np.array([1, 2, 3, 2, 1], np.float32) / 9)[2:-2]
         gains *= (PAUSE_GAIN + (1 - PAUSE_GAIN) * speech / (speech + PAUSE_SNR))[:, None]
         return np.maximum(gains, self.floor, out=gains)
 

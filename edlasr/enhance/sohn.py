@@ -32,16 +32,16 @@ class SohnTracker:
 @kernel
 def _sohn(state: Array, power: Array, freedom: np.float32) -> Array:
     variance, speech = state[0], state[1]
-    result = np.empty_like(power)
+    result, ratios = np.empty_like(power), np.empty_like(speech)
     for t in range(len(power)):
-        frame, ratio = power[t], ZERO
+        frame = power[t]
         for k in range(len(frame)):
             posterior = min(frame[k] / variance[k], np.float32(1e4))
             prior = MEMORY * speech[k] + (ONE - MEMORY) * max(posterior - ONE, ZERO) + np.float32(3e-3)
             wiener = prior / (ONE + prior)
-            ratio += posterior * wiener - fast_log(ONE + prior)
+            ratios[k] = posterior * wiener - fast_log(ONE + prior)
             speech[k] = wiener * wiener * posterior
-        weight = ONE - MEMORY if freedom * ratio < SPEECH_RATIO * len(frame) else ZERO
+        weight = ONE - MEMORY if freedom * ratios.sum() < SPEECH_RATIO * len(frame) else ZERO
         for k in range(len(frame)):
             variance[k] += weight * (frame[k] - variance[k])
             result[t, k] = variance[k]

@@ -38,7 +38,7 @@ class Inputs:
     @cached_property
     def corpus(self) -> Corpus | None:
         path = self.settings.corpus
-        return path and read_corpus(path, self.layout.root, self.settings.pattern, self.allow_pipes)
+        return read_corpus(path, self.layout.root, self.settings.pattern, self.allow_pipes) if path else None
 
     @cached_property
     def words(self) -> list[str]:

@@ -57,7 +57,7 @@ def _rows(inputs: Inputs, condition: Condition, featured: bool) -> Iterator[Row]
     for system in systems:
         own, others = scores[system.name], {"baseline", system.control} & set(scores) - {system.name}
         pairs = Counter((references[key], heard[system.name].get(key, "")) for key in sorted(own.wrong))
-        row = {
+        row: Row = {
             "system": system.name,
             "noise": condition.noise,
             "snr": condition.snr if condition.snr is None or condition.snr % 1 else int(condition.snr),
@@ -93,7 +93,5 @@ def _mistakes(inputs: Inputs, condition: Condition) -> list[Mistake]:
     )
     wrong = [one for one in read_datadir(folder, True) if heard[one.id] != one.word]
     chosen = [wrong[i] for i in seeded(inputs.settings.seed, "mistakes").permutation(len(wrong))[:MISTAKES_SHOWN]]
-    return [
-        Mistake(one.id, *(spellings.get(word, word) for word in (str(one.word), heard[one.id])), one.read())
-        for one in chosen
-    ]
+    pairs = [[spellings.get(word, word) for word in (str(one.word), heard[one.id])] for one in chosen]
+    return [Mistake(one.id, said, taken_for, one.read()) for one, (said, taken_for) in zip(chosen, pairs, strict=True)]

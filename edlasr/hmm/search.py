@@ -32,9 +32,9 @@ class Search:
         """The score of there being no word."""
         return float(self.state_scores[:, SILENCE].sum())
 
-    def path(self, word: int) -> Array:
+    def path(self, word: int | np.integer) -> Array:
         """The state of each frame."""
-        return _path(self.lattice, self.models.first_state, self.models.stay, np.int64(word))
+        return _path(self.lattice, self.models.first_state, self.models.stay, int(word))
 
     def statistics(self, weights: Array) -> Array:
         """Expanded frames summed by Gaussian along each word's path, weighted by word: (2 * features + 1, gaussians).

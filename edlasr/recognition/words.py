@@ -50,10 +50,8 @@ def find_words(decoder: Decoder, samples: Array, rate: int, offset: float, setti
         if verdict.gain < LEAST_GAIN or chances[verdict.best] < settings.threshold:
             continue
         nbest = tuple((model.spelt(w), float(chances[w])) for w in (-chances).argsort(kind="stable")[: settings.nbest])
-        times = (
-            offset + (first + min(frame, len(piece))) / FRAMES_PER_SECOND for frame in (verdict.start, verdict.end)
-        )
-        words.append(Word(nbest[0][0], *(round(time, 2) for time in times), nbest[0][1], nbest))
+        begins, ends = (min(first + frame, end) / FRAMES_PER_SECOND for frame in (verdict.start, verdict.end))
+        words.append(Word(nbest[0][0], round(offset + begins, 2), round(offset + ends, 2), nbest[0][1], nbest))
     return words
 
 

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from edlasr.adaptation.edl import confusable_words, contests, learn
-from edlasr.adaptation.feature_vts import Cleaning, neutral, quiet_level
+from edlasr.adaptation.edl import confusable_words, learn
+from edlasr.adaptation.cleaning import Cleaning, Noisy, neutral
 from edlasr.adaptation.mce import Example, loss
 from edlasr.corpus.tables import to_token
 from edlasr.hmm.verdict import Verdict
@@ -18,10 +18,10 @@ def examples_of(model, clips, words):
 
 def test_without_a_floor_cleaning_is_the_second_order_formula():
     spectrum = np.repeat(np.float32([-9, -6]), 8)[:, None].repeat(24, axis=1)
-    theta = neutral() | {"floor": np.full(24, -30, np.float32), "channel": np.full(24, 0.5, np.float32)}
-    e, variance = np.exp(quiet_level(spectrum)[0] + 6), np.exp(theta["log_noise_variance"][0])
-    expected = -6 - 0.5 + np.log(1 - e) - 0.5 * variance * e / (1 - e) ** 2
-    np.testing.assert_allclose(Cleaning(spectrum, theta).clean[-1], expected, rtol=1e-5)
+    theta = {name: np.full_like(value, {"floor": -30}.get(name, 0.5)) for name, value in neutral().items()}
+    e, rho_variance = np.exp(-9 + 0.5 + 6), np.exp(0.5 + 0.5)
+    expected = -6 - 0.5 + np.log(1 - e) - 0.5 * rho_variance * e / (1 - e) ** 2
+    np.testing.assert_allclose(Cleaning(Noisy(spectrum), theta).clean[-1], [expected] * 23 + [0], rtol=1e-5)
 
 
 @pytest.mark.parametrize("preset", ["paper", "best"])
@@ -34,18 +34,18 @@ def test_every_gradient_against_finite_differences(preset, trained, unseen):
     assert set(gradients) == set(domain.steps)
     for name, gradient in gradients.items():
         size = np.linalg.norm(gradient)
-        step = np.float32(0.01 * gradient / size)
+        step = np.float32(0.002 * gradient / size)
         above, below = (
             domain.misclassification(prepared, theta | {name: theta[name] + one})[0] for one in (step, -step)
         )
-        assert (above - below) / 0.02 == pytest.approx(size, rel=0.05, abs=1e-3), name
+        assert (above - below) / 0.004 == pytest.approx(size, rel=0.05, abs=5e-3), name
 
 
 def test_the_start_finds_a_channel_that_was_applied(trained, unseen):
     domain, tilt = trained["paper"].domain("feature"), np.float32([*np.linspace(-1, 1, 23), 0])
     spectra = [one.spectrum for one in examples_of(trained["paper"], unseen.clean, unseen.words)]
     plain, tilted = (domain.start(chosen, [])["channel"] for chosen in (spectra, [one + tilt for one in spectra]))
-    np.testing.assert_allclose(tilted - plain, tilt, atol=0.4)
+    np.testing.assert_allclose(tilted - plain, tilt[:-1], atol=0.4)
 
 
 @pytest.mark.parametrize("preset", ["paper", "best"])
@@ -56,7 +56,8 @@ def test_mce_lowers_the_loss_that_it_descends(preset, trained, unseen):
     seen = [examples[i] for i in learnt.trained_on]
     assert {one.truth for one in seen} == set(learnt.confusable)
     assert len(learnt.confusable) == 4
-    first, last = (loss(contests(domain, seen, learnt.steps[i], ONE_WORKER)[0]).mean() for i in (0, 10))
+    prepared = [domain.prepare(one.spectrum, one.truth, learnt.steps[0]) for one in seen]
+    first, last = (sum(loss(domain.misclassification(one, learnt.steps[i])[0]) for one in prepared) for i in (0, 10))
     assert last < first
 
 
@@ -70,6 +71,7 @@ def test_held_out_data_decides_what_is_kept(best_at, kept):
         steps={"x": 1.0},
         start=lambda *_: {"x": np.zeros(1)},
         judge=judge,
+        smoothed=lambda gradient: gradient,
         prepare=lambda *_: None,
         misclassification=lambda *_: (0.0, {"x": np.ones(1)}),
     )

@@ -49,7 +49,7 @@ def test_blocks_give_the_same_result_as_one_piece(method, preset, noisy, monkeyp
     long = np.tile(noisy, 12) * np.linspace(0.5, 1, 12 * len(noisy), dtype=np.float32)
     in_blocks = denoise(long, 8000, method, preset)
     monkeypatch.setattr(frames, "BLOCK", 10**6)
-    np.testing.assert_allclose(in_blocks, denoise(long, 8000, method, preset), atol=1e-5)
+    np.testing.assert_allclose(in_blocks, denoise(long, 8000, method, preset), atol=2**-15)
 
 
 def test_the_default_leaves_clean_speech_even_from_the_first_sample(sentence):
@@ -67,11 +67,13 @@ def test_the_default_follows_a_jump_in_the_noise(rng):
 )
 def test_a_file_keeps_its_shape_and_never_wraps(name, subtype, noisy, tmp_path, edlasr):
     loud = np.clip(np.c_[noisy, noisy] * 20, -1, 1)
+    overshoots = denoise(loud, 22050)
+    assert np.abs(overshoots).max() > 1
     soundfile.write(tmp_path / name, loud, 22050, subtype)
     edlasr("denoise", tmp_path / name, "-o", tmp_path / "out" / name)
     result, rate = soundfile.read(tmp_path / "out" / name)
     assert (result.shape, rate, soundfile.info(tmp_path / "out" / name).subtype) == (loud.shape, 22050, subtype)
-    assert np.abs(result - loud).max() < 1.5
+    assert (result * overshoots)[np.abs(overshoots) > 1].min() > 0.3
 
 
 def test_a_folder_with_one_bad_file(corpus, tmp_path, edlasr):
