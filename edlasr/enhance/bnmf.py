@@ -14,11 +14,13 @@ from edlasr.enhance.noise_model import noise_frames
 SPEECH_BASES = 60
 NOISE_BASES = 20
 MOST_FRAMES = 5000
-COUNTS = 100.0  # magnitudes are read as counts, scaled to this mean
+COUNTS = 10.0  # magnitudes are read as counts, scaled to this mean
 LEARNING_ITERATIONS = 60
 ITERATIONS = 10
 SPEECH_SHAPE, NOISE_SHAPE = 0.1, 300.0  # of the activations' priors: speech may jump, noise keeps to its past
 MEMORY = 0.95
+QUIET_SHARE = 0.3
+NOISE_MARGIN = 1.4
 
 
 def learn_dictionary(frames: Array, size: int) -> Array:
@@ -48,18 +50,24 @@ class Bnmf:
 
     def gains(self, coefficients: Array, resume: int) -> Array:
         counts, bases = _as_counts(coefficients), np.vstack([self.speech, self.noise])
-        activations = np.repeat(counts.sum(axis=1, keepdims=True) / len(bases), len(bases), axis=1) + 1e-3
-        for _ in range(ITERATIONS):
-            activations = _typical(1 + _explained(counts, activations, bases))
+        quiet = counts[counts.sum(axis=1).argsort()[: max(int(QUIET_SHARE * len(counts)), 1)]]
+        noise = _activations(quiet, self.noise).mean(axis=0) * NOISE_MARGIN
+        activations = np.hstack([_activations(counts, self.speech), np.tile(noise, (len(counts), 1))])
         shapes = np.repeat(np.array([SPEECH_SHAPE, NOISE_SHAPE], np.float32), [len(self.speech), len(self.noise)])
         for _ in range(ITERATIONS):
-            # Each frame's prior mean is a fading average of the activations before it.
-            expected = lfilter([1 - MEMORY], [1, -MEMORY], activations, 0, MEMORY * activations.mean(0)[None])[0]
-            activations = _typical(shapes + _explained(counts, activations, bases)) / (
-                1 + shapes / np.float32(expected)
-            )
-            activations += 1e-6
+            # Each frame's prior mean is a fading average of the activations up to it.
+            expected = lfilter([1 - MEMORY], [1, -MEMORY], activations, 0, MEMORY * activations.mean(axis=0)[None])[0]
+            rates = 1 + shapes / expected.astype(np.float32)
+            activations = _typical(shapes + _explained(counts, activations, bases)) / rates + 1e-6
         return (activations[:, : len(self.speech)] @ self.speech) / (activations @ bases)
+
+
+def _activations(counts: Array, bases: Array) -> Array:
+    """Under a flat prior."""
+    activations = np.ones((len(counts), len(bases)), np.float32)
+    for _ in range(ITERATIONS // 2):
+        activations = _typical(1 + _explained(counts, activations, bases))
+    return activations
 
 
 def _as_counts(coefficients: Array) -> Array:

@@ -27,18 +27,20 @@ def test_without_a_floor_cleaning_is_the_second_order_formula():
 @pytest.mark.parametrize("preset", ["paper", "best"])
 def test_every_gradient_against_finite_differences(preset, trained, unseen):
     model = trained[preset]
-    domain, example = model.domain(model.adapts_in), examples_of(model, unseen.noisy, unseen.words)[1]
+    domain, ratios = model.domain(model.adapts_in), []
     theta = domain.neutral()
-    prepared = domain.prepare(example.spectrum, example.truth, theta)
-    gradients = domain.misclassification(prepared, theta)[1]
-    assert set(gradients) == set(domain.steps)
-    for name, gradient in gradients.items():
-        size = np.linalg.norm(gradient)
-        step = np.float32(0.002 * gradient / size)
-        above, below = (
-            domain.misclassification(prepared, theta | {name: theta[name] + one})[0] for one in (step, -step)
-        )
-        assert (above - below) / 0.004 == pytest.approx(size, rel=0.05, abs=5e-3), name
+    for example in examples_of(model, unseen.noisy[:5], unseen.words[:5]):
+        prepared = domain.prepare(example.spectrum, example.truth, theta)
+        gradients, row = domain.misclassification(prepared, theta)[1], []
+        for name in domain.steps:
+            size = np.linalg.norm(gradients[name])
+            step = np.float32(0.005 * gradients[name] / size)
+            above, below = (
+                domain.misclassification(prepared, theta | {name: theta[name] + x})[0] for x in (step, -step)
+            )
+            row.append((above - below) / 0.01 / size)
+        ratios.append(row)
+    np.testing.assert_allclose(np.median(ratios, axis=0), 1, atol=0.02)  # a single clip may sit where its path switches
 
 
 def test_the_start_finds_a_channel_that_was_applied(trained, unseen):
