@@ -14,7 +14,7 @@ from edlasr.files import PathLike
 from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.endpoints import Endpointer
 from edlasr.recognition.settings import RecognizeSettings
-from edlasr.recognition.words import Word, find_words
+from edlasr.recognition.words import Listener, Word
 
 SHORT_SECONDS = 2.0  # a recording up to this long is heard whole
 
@@ -24,9 +24,9 @@ class Stream:
 
     def __init__(self, decoder: Decoder, rate: int, settings: RecognizeSettings) -> None:
         require_rate(rate)
-        self._decoder, self._settings, self._rate = decoder, settings, decoder.model.front_end.rate
-        self._endpointer = Endpointer(decoder.model.front_end)
-        self._resampler = soxr.ResampleStream(rate, self._rate, 1, quality="MQ") if rate != self._rate else None
+        front_end = decoder.model.front_end
+        self._endpointer, self._listener = Endpointer(front_end), Listener(decoder, front_end.rate, settings)
+        self._resampler = soxr.ResampleStream(rate, front_end.rate, 1, quality="MQ") if rate != front_end.rate else None
         self._finished = False
 
     def feed(self, samples: ArrayLike) -> list[Word]:
@@ -49,9 +49,7 @@ class Stream:
 
     def _words(self, stretches: Iterable[tuple[int, Array]]) -> list[Word]:
         return [
-            word
-            for frame, samples in stretches
-            for word in find_words(self._decoder, samples, self._rate, frame / FRAMES_PER_SECOND, self._settings)
+            word for frame, samples in stretches for word in self._listener.words(samples, frame / FRAMES_PER_SECOND)
         ]
 
 
@@ -64,7 +62,7 @@ def recognize(decoder: Decoder, blocks: Iterable[Array], rate: int, settings: Re
         if len(opening) > SHORT_SECONDS * rate:
             break
     else:
-        yield from find_words(decoder, opening, rate, 0.0, settings)
+        yield from Listener(decoder, rate, settings).words(opening, 0.0)
         return
     stream = Stream(decoder, rate, settings)
     yield from stream.feed(opening)
