@@ -11,7 +11,7 @@ from edlasr.arrays import Array
 from edlasr.jobs import Workers, batched, progress
 
 HELD_OUT_SHARE = 0.25  # at least; the words that are not confusable count towards it
-MOST_HELD_OUT = 2000
+MOST_HELD_OUT = 500
 PIECE = 100
 
 

@@ -25,7 +25,7 @@ from edlasr.recognition.environment import Environment, adapt, examples
 from edlasr.recognition.saved import Saved
 from edlasr.recognition.training import train
 
-CURVE_CLIPS = 300  # the most test clips that are decoded again after every iteration
+CURVE_CLIPS = 200  # the most test clips that are decoded again after every iteration
 
 log = logging.getLogger(__name__)
 

@@ -5,6 +5,7 @@ import numpy as np
 from edlasr.arrays import Array
 from edlasr.compiled import HALF, ONE, ZERO, fast_exp, fast_log, kernel
 
+_BLOCK = 16
 LOG_2PI = np.float32(np.log(2 * np.pi))
 
 
@@ -34,25 +35,30 @@ def coefficients(means: Array, variances: Array, log_weights: Array) -> Array:
 @kernel
 def mix(densities: Array, first_gaussian: Array) -> Array:
     """Sum each state's Gaussians: log densities (gaussians, frames) to (frames, states)."""
-    frames = densities.shape[1]
-    scores = np.empty((frames, len(first_gaussian) - 1), np.float32)
-    best, total = np.empty(frames, np.float32), np.empty(frames, np.float32)
-    for state in range(scores.shape[1]):
-        first, end = np.uint64(first_gaussian[state]), np.uint64(first_gaussian[state + 1])
-        if end - first == 1:
+    states, frames = len(first_gaussian) - 1, densities.shape[1]
+    scores = np.empty((frames, states), np.float32)
+    peaks, totals = np.empty((_BLOCK, frames), np.float32), np.empty((_BLOCK, frames), np.float32)
+    for start in range(0, states, _BLOCK):  # a block of states is turned on its side at once, a cache line at a time
+        count, first = np.uint64(min(_BLOCK, states - start)), np.uint64(first_gaussian[start])
+        if first_gaussian[start + np.int64(count)] - first_gaussian[start] == np.int64(count):
             for t in range(frames):
-                scores[t, state] = densities[first, t]
+                for k in range(count):
+                    scores[t, np.uint64(start) + k] = densities[first + k, t]
             continue
-        for t in range(frames):
-            best[t], total[t] = densities[first, t], ZERO
-        for n in range(first, end):
+        for k in range(np.int64(count)):
+            first, end = np.uint64(first_gaussian[start + k]), np.uint64(first_gaussian[start + k + 1])
             for t in range(frames):
-                best[t] = max(best[t], densities[n, t])
-        for n in range(first, end):
-            for t in range(frames):
-                total[t] += fast_exp(densities[n, t] - best[t])
+                peaks[k, t], totals[k, t] = densities[first, t], ZERO
+            for n in range(first + np.uint64(1), end):
+                for t in range(frames):
+                    peaks[k, t] = max(peaks[k, t], densities[n, t])
+            for n in range(first, end):
+                for t in range(frames):
+                    totals[k, t] += fast_exp(densities[n, t] - peaks[k, t])
+        best, total = peaks.ravel(), totals.ravel()
+        for i in range(np.int64(count) * frames):
+            best[i] += fast_log(total[i])
         for t in range(frames):
-            best[t] += fast_log(total[t])
-        for t in range(frames):
-            scores[t, state] = best[t]
+            for k in range(count):
+                scores[t, np.uint64(start) + k] = peaks[k, t]
     return scores

@@ -20,14 +20,14 @@ from edlasr.recognition.clips import Source, analyse
 from edlasr.recognition.model import Model
 from edlasr.recognition.settings import MOST_STATES, MOST_WORDS, TrainSettings
 
-PAPER_STATES, PAPER_MIXTURES, PAPER_SILENCE = 12, 4, 16
+SILENCE_GAUSSIANS = 16
+TAKES_PER_GAUSSIAN = 10
+MIXTURES = {"paper": (2, 4), "best": (2, 6)}  # the fewest and the most in a state
+PAPER_STATES = 12
 BAUM_WELCH_ITERATIONS = 1
 
 FRAMES_PER_STATE = 2.5
 FEWEST_STATES = 5
-TAKES_PER_GAUSSIAN = 8
-MOST_GAUSSIANS = 6
-BEST_SILENCE = 16
 EPOCHS = 3
 PRESENTATIONS = (4000, 30_000)  # the fewest and the most takes that the default epochs amount to
 
@@ -47,16 +47,14 @@ def train(sources: Sequence[Source], spellings: Mapping[str, str], settings: Tra
 
     if settings.preset == "paper":
         states = np.full(len(words), settings.states or PAPER_STATES)
-        sizes = np.r_[PAPER_SILENCE, np.full(states.sum(), settings.mixtures or PAPER_MIXTURES)]
-        hmms = train_viterbi(takes, states, sizes, settings.seed, workers)
+        hmms = train_viterbi(takes, states, _sizes(takes, states, settings), settings.seed, workers)
         hmms = train_baum_welch(hmms, takes, BAUM_WELCH_ITERATIONS, workers)
         return Model(*described, hmms, clean_speech=CleanSpeech.fit(takes.all, settings.seed))
 
     cleaner = cleaner_half(takes)
     states = np.array([settings.states or _states_for(spectra) for spectra in cleaner.spectra])
-    mixtures = [settings.mixtures or _mixtures_for(count) for count in takes.counts]
     acoustics = train_adaptively(
-        takes, states, np.r_[BEST_SILENCE, np.repeat(mixtures, states)], settings.seed, workers
+        takes, states, _sizes(takes, states, settings), settings.seed, workers
     )
     count = len(sources)
     presentations = int(np.clip(EPOCHS * count, *PRESENTATIONS)) if settings.epochs is None else settings.epochs * count
@@ -70,5 +68,7 @@ def _states_for(spectra: Sequence[Array]) -> int:
     return int(np.clip(round(frames / FRAMES_PER_STATE), FEWEST_STATES, MOST_STATES))
 
 
-def _mixtures_for(takes: int) -> int:
-    return int(np.clip(takes // TAKES_PER_GAUSSIAN, 2, MOST_GAUSSIANS))
+def _sizes(takes: Takes, states: Array, settings: TrainSettings) -> Array:
+    """The number of Gaussians in each state."""
+    chosen = [settings.mixtures or np.clip(n // TAKES_PER_GAUSSIAN, *MIXTURES[settings.preset]) for n in takes.counts]
+    return np.r_[SILENCE_GAUSSIANS, np.repeat(chosen, states)]

@@ -20,7 +20,7 @@ denoise:      # an MPE method; the mpe systems run only when this is set
 #   seed: N
 
 synthetic:
-  voices: 40
+  voices: 36
   language: en # any that eSpeak NG speaks; English has eight accents
   words: [ # or the name of a file with one on each line
     bat, cat, fat, hat, mat, pat, rat, sat, chat, flat,
