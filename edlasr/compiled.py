@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy import float32, int32
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -22,12 +24,27 @@ _SAME_ROUNDING = {"nnan", "ninf", "nsz", "contract"}
 
 def kernel(function: F) -> F:
     """Compile on first use and keep the result on disk."""
-    return cast(F, njit(cache=True, nogil=True, fastmath=_SAME_ROUNDING, error_model="numpy")(function))
+    return _compile(function, _SAME_ROUNDING)
 
 
 def summing_kernel(function: F) -> F:
     """A kernel whose sums may be reordered, which lets them vectorise. Its inner loops must not store."""
-    return cast(F, njit(cache=True, nogil=True, fastmath=_SAME_ROUNDING | {"reassoc"}, error_model="numpy")(function))
+    return _compile(function, _SAME_ROUNDING | {"reassoc"})
+
+
+def _compile(function: F, liberties: set[str]) -> F:
+    dispatcher: Any = njit(nogil=True, fastmath=liberties, error_model="numpy")(function)
+    dispatcher._cache = _QuickCache(function)
+    return cast(F, dispatcher)
+
+
+class _QuickCache(FunctionCache):
+    """numba's own cache first imports all that compiling could need, which is a third of a command's start-up."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def inlined(function: F) -> F:

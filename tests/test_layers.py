@@ -28,4 +28,4 @@ def test_help_does_not_import_numpy():
 def test_decoding_imports_none_of_the_heavy_libraries(models, data, tmp_path):
     imported = imported_by("decode", models["best"], data / "test", "-o", tmp_path / "hyp")
     assert "numba" in imported
-    assert not imported & {"sklearn", "hmmlearn", "matplotlib"}
+    assert not imported & {"sklearn", "hmmlearn", "matplotlib", "python_speech_features"}

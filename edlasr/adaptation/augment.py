@@ -8,7 +8,7 @@ import numpy as np
 from edlasr.arrays import Array
 from edlasr.compiled import kernel
 from edlasr.features.cepstra import DCT
-from edlasr.features.frontend import BANDS, FrontEnd
+from edlasr.features.frontend import BANDS, FrontEnd, band_centres
 
 WARP = 0.15  # the most that frequencies are scaled by, as a log
 PACE = 0.2  # likewise for time
@@ -38,7 +38,7 @@ class Augmenter:
             power = np.exp(spectra[int(rng.integers(len(spectra)))][:NOISE_FRAMES, :BANDS])
             babble[(rng.integers(NOISE_FRAMES) + np.arange(len(power))) % NOISE_FRAMES] += power
         colour = np.exp(np.log(babble.mean(axis=0)) @ DCT[:2].T @ DCT[:2])
-        return cls(front_end.band_centres(), flicker * colour, babble * np.sqrt(flicker))
+        return cls(band_centres(front_end.rate), flicker * colour, babble * np.sqrt(flicker))
 
     def vary(self, spectrum: Array, rng: np.random.Generator) -> Array:
         warp, pace, noise, babble, snr = rng.random(5)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from edlasr.adaptation.cleaning import Cleaning, Noisy, neutral, quiet_level
 from edlasr.adaptation.mce import Parameters
@@ -101,6 +100,8 @@ class FeatureVts:
 
     def start(self, spectra: Sequence[Array], truths: Sequence[int]) -> Parameters:
         """EM for μn, Σn and h on the noisy frames, against the clean GMM mapped through the mismatch function."""
+        from scipy.special import expit, softmax
+
         theta, gmm = neutral(), self.clean_speech
         assert gmm is not None
         clips = [(expand(one[:, :BANDS]), quiet_level(one)) for one in spectra[:: -(-len(spectra) // START_CLIPS)]]

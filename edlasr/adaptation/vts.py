@@ -8,7 +8,7 @@ import numpy as np
 from edlasr.arrays import Array
 from edlasr.compiled import HALF, ONE, ZERO, fast_exp, fast_log, kernel
 from edlasr.features.cepstra import CEPSTRA, DCT, FEATURES
-from edlasr.features.frontend import BANDS, FrontEnd
+from edlasr.features.frontend import BANDS, MODEL_RATE, band_centres
 from edlasr.hmm.models import WordModels, single
 
 _TO_BANDS = np.ascontiguousarray(DCT.T)
@@ -22,7 +22,7 @@ _NO_NOISE = np.zeros(FEATURES, np.float32)
 
 def _warp_slope() -> Array:
     """How cepstra change as the spectrum is read at frequencies scaled by exp(warp), at a warp of 0."""
-    centres, orders = FrontEnd(8000).band_centres(), np.arange(CEPSTRA) * np.pi / BANDS
+    centres, orders = band_centres(MODEL_RATE), np.arange(CEPSTRA) * np.pi / BANDS
     shift = centres / np.gradient(centres) * np.minimum((BANDS - 0.5 - np.arange(BANDS)) / 3, 1)  # the top edge stays
     slopes = -np.sqrt(2 / BANDS) * orders * np.sin(orders * (np.arange(BANDS)[:, None] + 0.5))
     return (DCT @ (shift[:, None] * slopes)).astype(np.float32)

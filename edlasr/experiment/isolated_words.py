@@ -77,7 +77,7 @@ class _Run:
         return min(noisy, key=lambda one: (one.noise != noisy[0].noise, abs((one.snr or 0) - 10)))
 
     def features(self, model: str) -> Iterator[Path]:
-        front_end = FrontEnd(MODEL_RATE, self.settings.training(model).denoise)
+        front_end = FrontEnd.at(MODEL_RATE, self.settings.training(model).denoise)
         for split, condition in [("train", CLEAN), *((split, one) for one in self.conditions for split in HELD_OUT)]:
             clips = analyse(front_end, read_datadir(self.layout.data(split, condition), True), self.workers)
             save_clips(path := self.layout.features(model, split, condition), clips)

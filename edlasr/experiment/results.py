@@ -16,7 +16,7 @@ from edlasr.evaluation.tables import Row, as_markdown, result_tables
 from edlasr.evaluation.wer import score
 from edlasr.experiment.conditions import Inputs
 from edlasr.experiment.plan import Condition
-from edlasr.features.frontend import MODEL_RATE, FrontEnd
+from edlasr.features.frontend import MODEL_RATE, band_centres
 from edlasr.files import read_text, write_bytes, write_text
 from edlasr.recognition.clips import load_clips
 from edlasr.recognition.environment import Environment
@@ -35,7 +35,7 @@ def score_and_report(inputs: Inputs, featured: Condition) -> Iterator[Path]:
     figures = {"wer": plots.wer_by_snr(rows)}
     if learners := [row for row in shown if "accuracy_by_iteration" in row]:
         figures["convergence"] = plots.convergence(learners)
-        figures["environment"] = plots.environment_spectra(learners, FrontEnd(MODEL_RATE).band_centres())
+        figures["environment"] = plots.environment_spectra(learners, band_centres(MODEL_RATE))
     figures["confusions"] = plots.confusion_matrix(shown[-1])
     for name, figure in figures.items():
         write_bytes(path := root / "plots" / f"{name}.png", figure.png)

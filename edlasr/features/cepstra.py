@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.fft import dct
 
 from edlasr.arrays import Array
 from edlasr.compiled import ZERO, kernel
@@ -11,7 +10,9 @@ from edlasr.features.frontend import BANDS
 
 CEPSTRA = 13
 FEATURES = 3 * CEPSTRA
-DCT = dct(np.eye(BANDS), norm="ortho", axis=0)[:CEPSTRA].astype(np.float32)  # its transpose is its pseudo-inverse
+REACH = 2  # frames on each side that a delta spans
+_COSINES = np.cos(np.pi / BANDS * np.outer(np.arange(CEPSTRA), np.arange(BANDS) + 0.5))
+DCT = (_COSINES / np.linalg.norm(_COSINES, axis=1)[:, None]).astype(np.float32)  # its transpose undoes it
 
 _WITH_C0 = np.vstack([DCT.T, np.zeros((1, CEPSTRA), np.float32)])
 _WITH_ENERGY = _WITH_C0.copy()
@@ -23,26 +24,24 @@ class Cepstra:
     """A linear map from spectra to features.
 
     The first coefficient is log energy, or c0, which model-domain VTS needs to return to the mel bands.
-    `reach` is how many frames on each side a delta spans.
     """
 
     c0: bool = False
     cmn: bool = False
-    reach: int = 2
 
     def features(self, spectrum: Array) -> Array:
         """(frames, BANDS + 1) to (frames, 39)."""
         static = spectrum @ (_WITH_C0 if self.c0 else _WITH_ENERGY)
-        return _add_deltas(static - static.mean(axis=0) if self.cmn else static, self.reach)
+        return _add_deltas(static - static.mean(axis=0) if self.cmn else static)
 
     def backpropagate(self, gradient: Array) -> Array:
         """Turn a gradient with respect to the features into one with respect to the spectrum."""
-        static = _fold_deltas(gradient.copy(), self.reach)
+        static = _fold_deltas(gradient.copy())
         return (static - static.mean(axis=0) if self.cmn else static) @ (_WITH_C0 if self.c0 else _WITH_ENERGY).T
 
 
 @kernel
-def _add_deltas(static: Array, reach: int) -> Array:
+def _add_deltas(static: Array) -> Array:
     """Regression deltas, with the first and last frames repeated past the ends."""
     count = len(static)
     features = np.full((count, FEATURES), ZERO)
@@ -50,8 +49,8 @@ def _add_deltas(static: Array, reach: int) -> Array:
         for i in range(CEPSTRA):
             features[t, i] = static[t, i]
     for source in (0, CEPSTRA):
-        for k in range(1, reach + 1):
-            weight = np.float32(3 * k / (reach * (reach + 1) * (2 * reach + 1)))
+        for k in range(1, REACH + 1):
+            weight = np.float32(3 * k / (REACH * (REACH + 1) * (2 * REACH + 1)))
             for t in range(count):
                 later, earlier = features[min(t + k, count - 1), source:], features[max(t - k, 0), source:]
                 target = features[t, source + CEPSTRA :]
@@ -61,12 +60,12 @@ def _add_deltas(static: Array, reach: int) -> Array:
 
 
 @kernel
-def _fold_deltas(gradient: Array, reach: int) -> Array:
+def _fold_deltas(gradient: Array) -> Array:
     """The transpose of `_add_deltas`. It uses `gradient` as scratch space."""
     count = len(gradient)
     for target in (CEPSTRA, 0):
-        for k in range(1, reach + 1):
-            weight = np.float32(3 * k / (reach * (reach + 1) * (2 * reach + 1)))
+        for k in range(1, REACH + 1):
+            weight = np.float32(3 * k / (REACH * (REACH + 1) * (2 * REACH + 1)))
             for t in range(count):
                 later, earlier = gradient[min(t + k, count - 1), target:], gradient[max(t - k, 0), target:]
                 source = gradient[t, target + CEPSTRA :]

@@ -24,7 +24,7 @@ def mfcc(samples: ArrayLike, rate: int, cmn: bool = False) -> Array:
 
     Samples are integers or floats, (samples,) or (samples, channels). Their level does not matter.
     """
-    front_end, mono = FrontEnd(require_rate(rate)), to_mono(to_float(samples))
+    front_end, mono = FrontEnd.at(require_rate(rate)), to_mono(to_float(samples))
     if len(mono) < front_end.frame:
         raise UserError(f"{len(mono)} samples are too few for one frame of {FRAME_SECONDS} s")
     return Cepstra(cmn=cmn).features(front_end.spectrum(mono, rate))
@@ -46,5 +46,5 @@ def export_features(
 
 
 def _features(rate: int, cmn: bool, utterances: Sequence[Utterance]) -> list[tuple[str, Array]]:
-    front_end = FrontEnd(require_rate(rate))
+    front_end = FrontEnd.at(require_rate(rate))
     return [(one.id, Cepstra(cmn=cmn).features(front_end.spectrum(*one.read()))) for one in utterances]

@@ -1,11 +1,9 @@
 """Waveform to log-mel energies."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
-from python_speech_features import get_filterbanks, hz2mel, mel2hz
-from scipy.fft import rfft
 
 from edlasr.arrays import Array
 from edlasr.compiled import ZERO, kernel
@@ -20,12 +18,23 @@ DITHER = 3e-4  # of the clip's peak, so that the spectrum does not depend on the
 LOWEST_HZ = 64
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FrontEnd:
-    """All that decides a clip's spectrum: the sample rate it is brought to, and the denoiser it passes through."""
+    """All that decides a clip's spectrum: the sample rate it is brought to, and the denoiser it passes through.
+
+    `filterbank` is (BANDS, FFT bins). A model stores its own, so decoding does not import what made it.
+    """
 
     rate: int
-    denoise: str | None = None
+    denoise: str | None
+    filterbank: Array
+
+    @staticmethod
+    @cache
+    def at(rate: int, denoise: str | None = None) -> "FrontEnd":
+        from python_speech_features import get_filterbanks
+
+        return FrontEnd(rate, denoise, get_filterbanks(BANDS, fft_size(rate), rate, LOWEST_HZ))
 
     @property
     def frame(self) -> int:
@@ -34,9 +43,6 @@ class FrontEnd:
     @property
     def hop(self) -> int:
         return round(self.rate / FRAMES_PER_SECOND)
-
-    def band_centres(self) -> Array:
-        return mel2hz(np.linspace(hz2mel(LOWEST_HZ), hz2mel(self.rate / 2), BANDS + 2))[1:-1]
 
     def spectrum(self, samples: Array, rate: int) -> Array:
         """Log-mel energies of mono float samples, (frames, BANDS + 1). The last column is the frame's energy.
@@ -48,27 +54,36 @@ class FrontEnd:
             from edlasr.enhance.denoiser import denoise_for_recognition
 
             samples = denoise_for_recognition(samples, self.rate, self.denoise)
-        power = self.band_power(samples + np.resize(_dither(), len(samples)))
+        dither = _dither()[: len(samples)] if len(samples) <= len(_dither()) else np.resize(_dither(), len(samples))
+        power = self.band_power(samples + dither)
         return np.log(power / power[:, -1].max())
 
     def band_power(self, samples: Array) -> Array:
         """Mel energies of every whole frame of float32 samples, (frames, BANDS + 1)."""
-        window, filters = _analysis(self.rate, self.frame)
-        bins = rfft(_frames(samples, window, self.hop, len(filters) - 2)).view(np.float32)
+        window, filters = self._analysis
+        frames = _frames(samples, window, self.hop, len(filters) - 2)
+        bins = np.fft.rfft(frames, norm="forward").view(np.float32)  # with the default norm numpy works in doubles
         return np.square(bins, out=bins) @ filters
+
+    @cached_property
+    def _analysis(self) -> tuple[Array, Array]:
+        """The window, and the filters with each row twice: for a bin's real part and for its imaginary."""
+        filters = np.vstack([self.filterbank, np.ones_like(self.filterbank[0])]) * fft_size(self.rate)
+        return np.hamming(self.frame).astype(np.float32), np.repeat(filters.T, 2, axis=0).astype(np.float32)
+
+
+def fft_size(rate: int) -> int:
+    return 1 << (round(FRAME_SECONDS * rate) - 1).bit_length()
+
+
+def band_centres(rate: int) -> Array:
+    """In Hz. Even steps in mels are even ratios of the frequency plus 700."""
+    return np.geomspace(700 + LOWEST_HZ, 700 + rate / 2, BANDS + 2)[1:-1] - 700
 
 
 @cache
 def _dither() -> Array:
     return np.random.default_rng(0).standard_normal(1 << 15, np.float32) * np.float32(DITHER)
-
-
-@cache
-def _analysis(rate: int, frame: int) -> tuple[Array, Array]:
-    """The window, and the filterbank with each row twice: once for a bin's real part and once for its imaginary."""
-    size = 1 << (frame - 1).bit_length()
-    filters = np.vstack([get_filterbanks(BANDS, size, rate, LOWEST_HZ), np.ones(size // 2 + 1)]) / size
-    return np.hamming(frame).astype(np.float32), np.repeat(filters.T, 2, axis=0).astype(np.float32)
 
 
 def _level(samples: Array) -> Array:

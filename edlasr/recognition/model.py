@@ -15,9 +15,10 @@ from edlasr.adaptation.mce import Domain
 from edlasr.adaptation.model_vts import ModelVts
 from edlasr.archive import require_shapes
 from edlasr.arrays import Array
+from edlasr.corpus.audio import require_rate
 from edlasr.errors import UserError
 from edlasr.features.cepstra import CEPSTRA, FEATURES, Cepstra
-from edlasr.features.frontend import BANDS, FrontEnd
+from edlasr.features.frontend import BANDS, FrontEnd, fft_size
 from edlasr.hmm.models import WordModels, single
 from edlasr.hmm.training import stretch
 from edlasr.recognition.settings import TrainSettings
@@ -82,13 +83,14 @@ class Model:
         parts: dict[str, Any] = {"hmms": self.hmms, "clean_speech": self.clean_speech}
         if self.acoustics is not None:
             parts |= {name: getattr(self.acoustics, name) for name in ("speech", "sketch", "prior")}
-        meta = {name: asdict(getattr(self, name)) for name in ("settings", "front_end", "cepstra")}
+        meta = {name: asdict(getattr(self, name)) for name in ("settings", "cepstra")}
         arrays = {
             f"{name}.{f.name}": getattr(part, f.name) for name, part in parts.items() if part for f in fields(part)
         }
+        arrays["filterbank"] = self.front_end.filterbank
         if self.acoustics is not None:
             arrays["drift"] = self.acoustics.drift
-        return {**meta, "words": self.words, "spellings": dict(self.spellings)}, arrays
+        return {**meta, "rate": self.front_end.rate, "words": self.words, "spellings": dict(self.spellings)}, arrays
 
     @classmethod
     def from_contents(cls, meta: dict[str, Any], arrays: dict[str, Array]) -> "Model":
@@ -112,5 +114,6 @@ class Model:
         else:
             clean = part(CleanSpeech, "clean_speech")
             require_shapes(vars(clean).values(), [(len(clean.means), BANDS)] * 2 + [(len(clean.means),)])
-        front_end, cepstra = FrontEnd(**meta["front_end"]), Cepstra(**meta["cepstra"])
+        require_shapes([arrays["filterbank"]], [(BANDS, fft_size(require_rate(meta["rate"])) // 2 + 1)])
+        front_end, cepstra = FrontEnd(meta["rate"], settings.denoise, arrays["filterbank"]), Cepstra(**meta["cepstra"])
         return cls(settings, front_end, cepstra, words, dict(meta["spellings"]), main, acoustics, clean)

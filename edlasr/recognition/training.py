@@ -1,7 +1,6 @@
 """From labelled clips to a model, by either preset."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -37,7 +36,7 @@ def train(sources: Sequence[Source], spellings: Mapping[str, str], settings: Tra
     words = sorted({str(one.word) for one in sources})
     if not 2 <= len(words) <= MOST_WORDS:
         raise UserError(f"a vocabulary needs from 2 to {MOST_WORDS} words, and this one has {len(words)}")
-    front_end, cepstra = FrontEnd(MODEL_RATE, settings.denoise), Cepstra(settings.preset == "best", settings.cmn)
+    front_end, cepstra = FrontEnd.at(MODEL_RATE, settings.denoise), Cepstra(settings.preset == "best", settings.cmn)
     by_word: dict[str, list[Array]] = {word: [] for word in words}
     for clip in analyse(front_end, sources, workers):
         by_word[str(clip.word)].append(clip.spectrum)
@@ -53,12 +52,10 @@ def train(sources: Sequence[Source], spellings: Mapping[str, str], settings: Tra
 
     cleaner = cleaner_half(takes)
     states = np.array([settings.states or _states_for(spectra) for spectra in cleaner.spectra])
-    acoustics = train_adaptively(
-        takes, states, _sizes(takes, states, settings), settings.seed, workers
-    )
+    acoustics = train_adaptively(takes, states, _sizes(takes, states, settings), settings.seed, workers)
     count = len(sources)
     presentations = int(np.clip(EPOCHS * count, *PRESENTATIONS)) if settings.epochs is None else settings.epochs * count
-    augmenter = Augmenter.build(replace(front_end, denoise=None), cleaner.all, np.random.default_rng(settings.seed))
+    augmenter = Augmenter.build(front_end, cleaner.all, np.random.default_rng(settings.seed))
     acoustics = train_discriminatively(acoustics, takes, augmenter, presentations, settings.seed, workers)
     return Model(*described, acoustics.words, acoustics=acoustics)
 

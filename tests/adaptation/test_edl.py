@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from edlasr.adaptation.edl import confusable_words, learn
 from edlasr.adaptation.cleaning import Cleaning, Noisy, neutral
+from edlasr.adaptation.edl import confusable_words, learn
 from edlasr.adaptation.mce import Example, loss
 from edlasr.corpus.tables import to_token
 from edlasr.hmm.verdict import Verdict

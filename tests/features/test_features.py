@@ -13,7 +13,7 @@ from edlasr.features.cepstra import Cepstra
 def test_against_python_speech_features(rate, size, rng):
     samples = rng.normal(size=rate // 2) * np.linspace(0.2, 1, rate // 2)
     samples -= samples.mean()
-    ours, window = mfcc(samples, rate), frontend.FrontEnd(rate).frame / rate
+    ours, window = mfcc(samples, rate), frontend.FrontEnd.at(rate).frame / rate
     static = psf.mfcc(samples, rate, window, nfilt=23, nfft=size, lowfreq=64, ceplifter=0, winfunc=np.hamming)[
         : len(ours)
     ]
