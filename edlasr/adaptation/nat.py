@@ -11,7 +11,7 @@ from edlasr.adaptation.distortion import Prior, first_guess, refine
 from edlasr.adaptation.vts import Compensated, Distortion
 from edlasr.arrays import Array
 from edlasr.features.cepstra import CEPSTRA, FEATURES, Cepstra
-from edlasr.hmm.estimation import estimate, split
+from edlasr.hmm.estimation import split
 from edlasr.hmm.models import SILENCE, WordModels, single
 from edlasr.hmm.scoring import expand
 from edlasr.hmm.search import ONLY_WORD
@@ -28,11 +28,16 @@ MOST_STEP = 0.7  # deviations
 Known = Sequence[Distortion | None]
 
 
-def train_adaptively(takes: Takes, states: Array, sizes: Array, seed: int, workers: Workers) -> Acoustics:
-    """Word models with `states[word]` states and `sizes[state]` Gaussians, and the smaller models that go with them."""
+def train_adaptively(
+    takes: Takes, cleaner: Takes, states: Array, sizes: Array, seed: int, workers: Workers
+) -> Acoustics:
+    """Word models with `states[word]` states and `sizes[state]` Gaussians, and the smaller models that go with them.
+
+    They start from the `cleaner` takes, as if those were clean.
+    """
     ones = np.ones_like(sizes)
     ones[SILENCE] = min(SKETCH_SILENCE, sizes[SILENCE])
-    models = train_viterbi(cleaner_half(takes), states, ones, seed, workers)
+    models = train_viterbi(cleaner, states, ones, seed, workers)
     quiet = slice(models.first_gaussian[SILENCE + 1])
     prior = Prior(np.zeros(CEPSTRA, np.float32), CHANNEL_PRECISION, models.variances[:, quiet].min(axis=1))
     models.means[0, quiet] -= SILENCE_DROP
@@ -48,7 +53,7 @@ def train_adaptively(takes: Takes, states: Array, sizes: Array, seed: int, worke
                 for (word, spectra), distortions in zip(batches, known, strict=True)
             ]
             parts, found = zip(*workers.run(tasks, "adaptive training"), strict=True)
-            models = _bounded(estimate(models, takes.assemble(models, parts), takes.counts), models)
+            models = _bounded(takes.estimate(models, takes.assemble(models, parts)), models)
             # Any channel could be moved into the means: keep the average channel at zero.
             centre = np.mean([one.channel for batch in found for one in batch], axis=0)
             models.means[:CEPSTRA] += centre[:, None]

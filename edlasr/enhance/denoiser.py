@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 import numpy as np
@@ -20,7 +20,8 @@ from edlasr.errors import UserError, require_whole
 
 OPENING_SECONDS = 30  # how much of a recording is searched for pauses, and how much of a noise recording is used
 HIGHEST_RATE = 384_000
-RECOGNITION_FLOOR = 0.2
+COVER_DB = -42
+COVER_DECAY = 0.9  # makes it fall with frequency, as speech does
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,10 +132,15 @@ def denoise(
 
 
 def denoise_for_recognition(samples: Array, rate: int, method: str) -> Array:
-    """The default estimator with a higher gain floor: a recogniser minds holes in the spectrum more than noise.
+    """Denoise samples whose peak is 1, and then cover what is left with a faint, fixed noise.
 
-    The pauses around one word are too short to fit a mixture to, so the noise is always taken as Gaussian.
+    Clean and noisy speech then have the same pauses. The pauses around one word are too short to fit a mixture
+    to, so the noise is always taken as Gaussian.
     """
-    framing = Framing(rate, fourier=True)
-    rule = partial(PilotMpe, framing, DenoiseSettings(method).pooled, None, RECOGNITION_FLOOR)
-    return np.concatenate(list(apply_rules([samples[:, None]], framing, rule)))[:, 0]
+    return Denoiser(DenoiseSettings(method.removesuffix("mm")))(samples, rate) + np.resize(_cover(), len(samples))
+
+
+@cache
+def _cover() -> Array:
+    noise = np.convolve(np.random.default_rng(1).standard_normal(1 << 14), COVER_DECAY ** np.arange(64), "valid")
+    return (noise / noise.std() * 10 ** (COVER_DB / 20)).astype(np.float32)

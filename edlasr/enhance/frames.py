@@ -13,7 +13,7 @@ from edlasr.compiled import ZERO, kernel
 
 HOP_SECONDS = 0.01
 OVERLAP = 4  # frames over each sample: 40 ms frames with 75% overlap
-BLOCK = 1200  # frames; with CONTEXT, a multiple of the noise tracker's group
+BLOCK_SAMPLES = 320_000  # roughly; a block is a whole number of CONTEXTs, and so of the noise tracker's groups
 CONTEXT = 400  # frames on each side of a block, which is further than any rule looks
 
 
@@ -58,6 +58,7 @@ class Framing:
 def apply_rules(pieces: Iterable[Array], framing: Framing, new_rule: Callable[[], Rule]) -> Iterator[Array]:
     """Denoise a stream of (samples, channels), of any piece sizes, into a stream of the same total length."""
     hop = framing.hop
+    size = CONTEXT * max(BLOCK_SAMPLES // (CONTEXT * max(hop, 80)), 2)
     rules: list[Rule] = []
     edge = (OVERLAP - 1) * hop  # mirrored onto both ends, so that every sample lies under as many frames
     waiting: list[Array] = []
@@ -76,12 +77,12 @@ def apply_rules(pieces: Iterable[Array], framing: Framing, new_rule: Callable[[]
 
     for piece in pieces:
         waiting.append(piece)
-        if sum(map(len, waiting)) < (before + BLOCK + CONTEXT) * hop + edge:
+        if sum(map(len, waiting)) < (before + size + CONTEXT) * hop + edge:
             continue
         samples = np.pad(np.concatenate(waiting), [(0 if before else edge, 0), (0, 0)], "reflect")
-        while len(samples) >= (before + BLOCK + CONTEXT) * hop + edge:
-            yield block(samples, BLOCK)
-            samples, before = samples[(before + BLOCK - CONTEXT) * hop :], CONTEXT
+        while len(samples) >= (before + size + CONTEXT) * hop + edge:
+            yield block(samples, size)
+            samples, before = samples[(before + size - CONTEXT) * hop :], CONTEXT
         waiting = [samples]
     if sum(map(len, waiting)):
         samples = np.concatenate(waiting)

@@ -27,13 +27,13 @@ LOWEST, HIGHEST = -8.0, 8.0
 
 
 class PilotMpe:
-    """The pilot comes from the frames before and, if `pooled`, after. `floor` is the least gain of all.
+    """The pilot comes from the frames before and, if `pooled`, after.
 
     The noise level is always tracked. A noise model gives only the shape of each band's distribution.
     """
 
-    def __init__(self, framing: Framing, pooled: bool, noise: NoiseModel | None, floor: float = 0.0) -> None:
-        self.framing, self.pooled, self.floor = framing, pooled, floor
+    def __init__(self, framing: Framing, pooled: bool, noise: NoiseModel | None) -> None:
+        self.framing, self.pooled = framing, pooled
         self.table = gain_table((GAUSSIAN,) if noise is None else noise.mixtures[::2] + noise.mixtures[-1:])
 
     def gains(self, coefficients: Array, resume: int) -> Array:
@@ -53,7 +53,7 @@ class PilotMpe:
         speech = np.einsum("tk,tk,tk->t", gains, gains, power) / noise.sum(axis=1).repeat(GROUP)[: len(power)]
         speech = np.convolve(speech, np.array([1, 2, 3, 2, 1], np.float32) / 9)[2:-2]
         gains *= (PAUSE_GAIN + (1 - PAUSE_GAIN) * speech / (speech + PAUSE_SNR))[:, None]
-        return np.maximum(gains, self.floor, out=gains)
+        return gains
 
 
 @lru_cache(maxsize=4)

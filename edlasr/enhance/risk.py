@@ -73,8 +73,6 @@ def _best_gains(values: Array, tables: Array, of_band: Array, reach: int) -> Arr
     bands, frames = values.shape
     gains = np.full((bands, frames), ZERO)
     ring = np.full(_RING * _WIDTH, ZERO)  # the risks of the frames in the window
-    total = np.empty(_WIDTH, np.float32)
-    ranks = total.view(np.int32)  # positive floats sort as their bits do, and integer minima vectorise
     entries, half = tables.ravel(), np.float32((tables.shape[1] - 1) / 2)
     for a in range(STEPS, _WIDTH):
         ring[a] = _RING + 1
@@ -101,9 +99,8 @@ def _best_gains(values: Array, tables: Array, of_band: Array, reach: int) -> Arr
                 risk = ZERO
                 for frame in range(_RING):
                     risk += ring[frame * _WIDTH + a]
-                total[a] = risk
-            for a in range(_WIDTH):  # the gain's number goes in the lowest bits, so one minimum finds both
-                least = min(least, np.int32((ranks[a] & np.int32(-_WIDTH)) | np.int32(a)))
-            if total[least % _WIDTH] < lost:
-                gains[band, t] = GAINS[least % _WIDTH]
+                # Positive floats sort as their bits do. With the gain's number in the lowest, one minimum finds both.
+                least = min(least, np.int32((np.float32(risk).view(np.int32) & np.int32(-_WIDTH)) | np.int32(a)))
+            if least < np.float32(lost).view(np.int32):
+                gains[band, t] = GAINS[least & (_WIDTH - 1)]
     return gains

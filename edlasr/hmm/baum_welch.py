@@ -7,7 +7,6 @@ from hmmlearn.hmm import GMMHMM
 
 from edlasr.arrays import Array
 from edlasr.features.cepstra import Cepstra
-from edlasr.hmm.estimation import estimate
 from edlasr.hmm.models import SILENCE, WordModels
 from edlasr.hmm.scoring import coefficients, expand, mix
 from edlasr.hmm.training import Takes, stretch
@@ -33,7 +32,7 @@ class WordHMM(GMMHMM):
 def train_baum_welch(models: WordModels, takes: Takes, iterations: int, workers: Workers) -> WordModels:
     """hmmlearn gives the expectations. The maximisation is ours: it shares the silence and floors the variances."""
     for _ in range(iterations):
-        models = estimate(models, takes.total(models, expected_statistics, workers), takes.counts)
+        models = takes.estimate(models, takes.total(models, expected_statistics, workers))
     return models
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from edlasr.arrays import Array
 from edlasr.hmm.models import WordModels, offsets, single
 
-PRIOR_FRAMES = 20.0  # how many frames' worth of the typical variance each Gaussian starts with
 LEAST_VARIANCE = 1e-5
 STAY_RANGE = (0.1, 0.95)
 SPLIT_DEVIATIONS = 0.2
@@ -19,17 +18,16 @@ def moments(statistics: Array) -> tuple[Array, Array, Array]:
     return statistics[:dimensions], statistics[dimensions:-1], statistics[-1]
 
 
-def estimate_gaussians(statistics: Array, old_means: Array, typical: Array | None = None) -> tuple[Array, Array]:
-    """Means, and variances about those new means, drawn towards the `typical` (features, 1) variance.
+def estimate_gaussians(statistics: Array, old_means: Array, prior_frames: float) -> tuple[Array, Array]:
+    """Means, and variances about those new means, drawn towards the typical one by `prior_frames` frames' worth.
 
     A Gaussian that saw no frames keeps its mean and takes the typical variance, so nothing is ever NaN.
     """
     squares, sums, counts = moments(statistics)
     means = (sums + 1e-3 * old_means) / (counts + 1e-3)
     scatter = np.maximum(squares - 2 * means * sums + counts * means**2, 0)
-    if typical is None:
-        typical = np.maximum(scatter.sum(axis=1, keepdims=True) / counts.sum(), LEAST_VARIANCE)
-    return means, (scatter + PRIOR_FRAMES * typical) / (counts + PRIOR_FRAMES)
+    typical = np.maximum(scatter.sum(axis=1, keepdims=True) / counts.sum(), LEAST_VARIANCE)
+    return means, (scatter + prior_frames * typical) / (counts + prior_frames)
 
 
 def estimate_chains(models: WordModels, counts: Array, takes: Array) -> WordModels:
@@ -41,8 +39,8 @@ def estimate_chains(models: WordModels, counts: Array, takes: Array) -> WordMode
     return replace(models, log_weights=single(np.log(weights)), stay=single(stay))
 
 
-def estimate(models: WordModels, statistics: Array, takes: Array) -> WordModels:
-    fitted = models.with_gaussians(*estimate_gaussians(statistics, models.means))
+def estimate(models: WordModels, statistics: Array, takes: Array, prior_frames: float) -> WordModels:
+    fitted = models.with_gaussians(*estimate_gaussians(statistics, models.means, prior_frames))
     return estimate_chains(fitted, statistics[-1], takes)
 
 

@@ -22,10 +22,14 @@ BATCH = 256
 
 @dataclass(frozen=True)
 class Takes:
-    """Training spectra grouped by word. Features are made as they are needed, which halves the memory."""
+    """Training spectra grouped by word. Features are made as they are needed, which halves the memory.
+
+    `prior_frames` is how many frames' worth of the typical variance each Gaussian trained on them starts with.
+    """
 
     spectra: Sequence[Sequence[Array]]
     cepstra: Cepstra
+    prior_frames: float
 
     @property
     def counts(self) -> Array:
@@ -41,6 +45,9 @@ class Takes:
         """Add up `gather(one word's models, cepstra, some of its takes)`, which has a column for each Gaussian."""
         tasks = [partial(gather, models.subset([word]), self.cepstra, batch) for word, batch in self.batches()]
         return self.assemble(models, workers.run(tasks, "training"))
+
+    def estimate(self, models: WordModels, statistics: Array) -> WordModels:
+        return estimate(models, statistics, self.counts, self.prior_frames)
 
     def batches(self) -> list[tuple[int, Sequence[Array]]]:
         return [(word, batch) for word, takes in enumerate(self.spectra) for batch in batched(takes, BATCH)]
@@ -73,11 +80,11 @@ def train_viterbi(takes: Takes, states: Array, sizes: Array, seed: int, workers:
     count = 1 + int(states.sum())
     blank = np.zeros((FEATURES, count), np.float32)
     models = WordModels(blank, blank + 1, blank[0], blank[0] + 0.5, np.arange(count + 1), 1 + offsets(states))
-    models = estimate(models, takes.total(models, _even_statistics, workers), takes.counts)
+    models = takes.estimate(models, takes.total(models, _even_statistics, workers))
     rng, passes = np.random.default_rng(seed), FIRST_PASSES
     while True:
         for _ in range(passes):
-            models = estimate(models, takes.total(models, _viterbi_statistics, workers), takes.counts)
+            models = takes.estimate(models, takes.total(models, _viterbi_statistics, workers))
         if len(models.log_weights) == sizes.sum():
             return models
         models, passes = split(models, sizes, rng), PASSES_PER_SPLIT

@@ -1,6 +1,7 @@
 """From labelled clips to a model, by either preset."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,21 +13,27 @@ from edlasr.arrays import Array
 from edlasr.errors import UserError
 from edlasr.features.cepstra import Cepstra
 from edlasr.features.frontend import MODEL_RATE, FrontEnd
-from edlasr.hmm.baum_welch import train_baum_welch
 from edlasr.hmm.training import Takes, speech_span, train_viterbi
 from edlasr.jobs import Workers
 from edlasr.recognition.clips import Source, analyse
 from edlasr.recognition.model import Model
 from edlasr.recognition.settings import MOST_STATES, MOST_WORDS, TrainSettings
 
-SILENCE_GAUSSIANS = 16
-TAKES_PER_GAUSSIAN = 10
-MIXTURES = {"paper": (2, 4), "best": (2, 6)}  # the fewest and the most in a state
-PAPER_STATES = 12
-BAUM_WELCH_ITERATIONS = 1
 
-FRAMES_PER_STATE = 2.5
-FEWEST_STATES = 5
+@dataclass(frozen=True)
+class Sizing:
+    """How a preset sizes each word's model from that word's takes."""
+
+    frames_per_state: float
+    takes_per_gaussian: int
+    most_gaussians: int
+    prior_frames: float
+
+
+SIZINGS = {"paper": Sizing(3.0, 16, 8, 300.0), "best": Sizing(2.5, 10, 6, 20.0)}
+FEWEST_STATES, FEWEST_GAUSSIANS, SILENCE_GAUSSIANS = 5, 2, 16
+TAKES_MEASURED = 30
+BAUM_WELCH_ITERATIONS = 1
 EPOCHS = 3
 PRESENTATIONS = (4000, 30_000)  # the fewest and the most takes that the default epochs amount to
 
@@ -40,32 +47,37 @@ def train(sources: Sequence[Source], spellings: Mapping[str, str], settings: Tra
     by_word: dict[str, list[Array]] = {word: [] for word in words}
     for clip in analyse(front_end, sources, workers):
         by_word[str(clip.word)].append(clip.spectrum)
-    takes = Takes(list(by_word.values()), cepstra)
-    shown = {word: spellings[word] for word in words if word in spellings}
-    described = (settings, front_end, cepstra, tuple(words), shown)
+    takes = Takes(list(by_word.values()), cepstra, SIZINGS[settings.preset].prior_frames)
+    cleaner = cleaner_half(takes)
+    states, sizes = _sizes(takes.counts, cleaner, settings)
+    described = (
+        settings,
+        front_end,
+        cepstra,
+        tuple(words),
+        {word: spellings[word] for word in words if word in spellings},
+    )
 
     if settings.preset == "paper":
-        states = np.full(len(words), settings.states or PAPER_STATES)
-        hmms = train_viterbi(takes, states, _sizes(takes, states, settings), settings.seed, workers)
+        from edlasr.hmm.baum_welch import train_baum_welch
+
+        hmms = train_viterbi(takes, states, sizes, settings.seed, workers)
         hmms = train_baum_welch(hmms, takes, BAUM_WELCH_ITERATIONS, workers)
         return Model(*described, hmms, clean_speech=CleanSpeech.fit(takes.all, settings.seed))
 
-    cleaner = cleaner_half(takes)
-    states = np.array([settings.states or _states_for(spectra) for spectra in cleaner.spectra])
-    acoustics = train_adaptively(takes, states, _sizes(takes, states, settings), settings.seed, workers)
-    count = len(sources)
+    acoustics, count = train_adaptively(takes, cleaner, states, sizes, settings.seed, workers), len(sources)
     presentations = int(np.clip(EPOCHS * count, *PRESENTATIONS)) if settings.epochs is None else settings.epochs * count
     augmenter = Augmenter.build(front_end, cleaner.all, np.random.default_rng(settings.seed))
     acoustics = train_discriminatively(acoustics, takes, augmenter, presentations, settings.seed, workers)
     return Model(*described, acoustics.words, acoustics=acoustics)
 
 
-def _states_for(spectra: Sequence[Array]) -> int:
-    frames = np.median([end - start for start, end in map(speech_span, spectra)])
-    return int(np.clip(round(frames / FRAMES_PER_STATE), FEWEST_STATES, MOST_STATES))
-
-
-def _sizes(takes: Takes, states: Array, settings: TrainSettings) -> Array:
-    """The number of Gaussians in each state."""
-    chosen = [settings.mixtures or np.clip(n // TAKES_PER_GAUSSIAN, *MIXTURES[settings.preset]) for n in takes.counts]
-    return np.r_[SILENCE_GAUSSIANS, np.repeat(chosen, states)]
+def _sizes(counts: Array, cleaner: Takes, settings: TrainSettings) -> tuple[Array, Array]:
+    """The number of states in each word, and of Gaussians in each state."""
+    sizing = SIZINGS[settings.preset]
+    spans = (map(speech_span, takes[:: len(takes) // TAKES_MEASURED + 1]) for takes in cleaner.spectra)
+    frames = np.array([np.median([end - start for start, end in word]) for word in spans])
+    states = np.clip(np.rint(frames / sizing.frames_per_state).astype(int), FEWEST_STATES, MOST_STATES)
+    mixtures = np.clip(counts // sizing.takes_per_gaussian, FEWEST_GAUSSIANS, sizing.most_gaussians)
+    states[:], mixtures[:] = settings.states or states, settings.mixtures or mixtures
+    return states, np.r_[SILENCE_GAUSSIANS, np.repeat(mixtures, states)]

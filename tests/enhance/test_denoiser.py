@@ -24,7 +24,7 @@ def snr(clean, other):
     return 10 * np.log10(np.sum(clean**2) / np.sum((clean - other) ** 2))
 
 
-@given(strategies.integers(1, 40_000), strategies.integers(1, 7), strategies.booleans())
+@given(strategies.integers(1, 120_000), strategies.integers(1, 7), strategies.booleans())
 def test_unit_gains_give_the_input_back(length, pieces, fourier):
     samples = np.random.default_rng(length).standard_normal((length, 2), np.float32)
     rule = SimpleNamespace(gains=lambda coefficients, _: np.ones(coefficients.shape, np.float32))
@@ -46,9 +46,9 @@ def test_every_method_removes_noise_and_survives_odd_input(method, preset, sente
 
 @pytest.mark.parametrize(("method", "preset"), [("mpe-2-g", "best"), ("mpe-2-g", "paper"), ("lsa", "paper")])
 def test_blocks_give_the_same_result_as_one_piece(method, preset, noisy, monkeypatch):
-    long = np.tile(noisy, 12) * np.linspace(0.5, 1, 12 * len(noisy), dtype=np.float32)
+    long = np.tile(noisy, 22) * np.linspace(0.5, 1, 22 * len(noisy), dtype=np.float32)
     in_blocks = denoise(long, 8000, method, preset)
-    monkeypatch.setattr(frames, "BLOCK", 10**6)
+    monkeypatch.setattr(frames, "BLOCK_SAMPLES", 10**9)
     np.testing.assert_allclose(in_blocks, denoise(long, 8000, method, preset), atol=2**-15)
 
 

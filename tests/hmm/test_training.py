@@ -34,7 +34,7 @@ def test_occupancies_match_a_forward_backward_that_must_reach_the_last_state(ran
 def test_variances_are_about_the_new_mean_and_an_unused_gaussian_stays_finite(rng):
     frames = rng.normal(10, 2, (20000, 1)).astype(np.float32)
     statistics = np.stack([expand(frames).sum(axis=0, dtype=float), np.zeros(3)], axis=1)
-    means, variances = estimate_gaussians(statistics, np.array([[0.0, 7.0]]))
+    means, variances = estimate_gaussians(statistics, np.array([[0.0, 7.0]]), 20)
     np.testing.assert_allclose(means, [[frames.mean(), 7]], rtol=1e-4)
     np.testing.assert_allclose(variances, frames.var(), rtol=1e-2)
 
@@ -42,7 +42,7 @@ def test_variances_are_about_the_new_mean_and_an_unused_gaussian_stays_finite(rn
 def test_likelihood_rises_with_mixtures_and_with_baum_welch(trained, unseen):
     model = trained["paper"]
     takes = Takes(
-        [[model.front_end.spectrum(clip, 8000) for clip in unseen.clean[word::6]] for word in (1, 2)], Cepstra()
+        [[model.front_end.spectrum(clip, 8000) for clip in unseen.clean[word::6]] for word in (1, 2)], Cepstra(), 20
     )
 
     def likelihood(models):
