@@ -13,8 +13,10 @@ from edlasr.compiled import ZERO, kernel
 
 HOP_SECONDS = 0.01
 OVERLAP = 4  # frames over each sample: 40 ms frames with 75% overlap
-BLOCK_SAMPLES = 320_000  # roughly; a block is a whole number of CONTEXTs, and so of the noise tracker's groups
-CONTEXT = 400  # frames on each side of a block, which is further than any rule looks
+BLOCK_SAMPLES = 320_000  # roughly; a block is a whole number of CONTEXTs
+# Frames on each side of a block: further than any rule looks. As a multiple of the noise tracker's group and of
+# MPE-2's window, it makes every sum round as it would in one piece.
+CONTEXT = 392
 
 
 class Rule(Protocol):

@@ -23,7 +23,7 @@ REACH = 3  # and its τ
 
 # A table has a row for each of a set of values, evenly spaced in S / (|S| + KNEE): dense near ε, and reaching infinity.
 KNEE = np.float32(5)
-GAUSSIAN_ROWS, MIXTURE_ROWS = 4097, 193
+GAUSSIAN_ROWS, MIXTURE_ROWS = 1025, 193
 _WIDTH = 128  # STEPS, padded to a whole number of vectors
 _RING = 2 * REACH + 1
 

@@ -49,7 +49,7 @@ def test_blocks_give_the_same_result_as_one_piece(method, preset, noisy, monkeyp
     long = np.tile(noisy, 22) * np.linspace(0.5, 1, 22 * len(noisy), dtype=np.float32)
     in_blocks = denoise(long, 8000, method, preset)
     monkeypatch.setattr(frames, "BLOCK_SAMPLES", 10**9)
-    np.testing.assert_allclose(in_blocks, denoise(long, 8000, method, preset), atol=2**-15)
+    np.testing.assert_allclose(in_blocks, denoise(long, 8000, method, preset), atol=1e-5)
 
 
 def test_the_default_leaves_clean_speech_even_from_the_first_sample(sentence):

@@ -15,7 +15,7 @@ from edlasr.experiment.plan import Condition, Settings
 
 SMALL = """
 synthetic: {voices: 8, words: [no, on, 007, "<b>&a/b", "=$x$ y"]}
-snrs: [10]
+snrs: [-5]
 adapt: {iterations: 2}
 best: {mixtures: 2}
 """
