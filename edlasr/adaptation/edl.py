@@ -73,9 +73,13 @@ def _contests(domain: Domain, theta: Parameters | None, examples: Sequence[Examp
 
 
 def confusable_words(truths: Array, rivals: Array, losses: Array, count: int) -> list[int]:
-    """The spoken words with the most loss: their own, and half of what they cause as another word's rival."""
+    """The spoken words with the most loss: their own, and some of what they cause as another word's rival.
+
+    The second part is capped, because in heavy noise a few words attract every error while making none.
+    """
     size = max(truths.max(), rivals.max()) + 1
-    blame = np.bincount(truths, losses, size) + 0.5 * np.bincount(rivals, losses, size)
+    own, caused = np.bincount(truths, losses, size), np.bincount(rivals, losses, size)
+    blame = own + 0.5 * np.minimum(caused, 2 * own)
     spoken = np.unique(truths)
     return spoken[np.argsort(-blame[spoken], kind="stable")][:count].tolist()
 

@@ -56,7 +56,7 @@ def wer_table(rows: Sequence[Row]) -> Table:
     header, note = ["condition", *systems], f"{rows[0]['words']} test words."
     if {"baseline", "edl"} <= set(systems):
         header.append("reduction")
-        note += " The reduction is of edl's errors against baseline's, in percent."
+        note += " The reduction is of edl's errors against baseline's, in percent; the last row averages each column."
         for line in values.values():
             baseline, edl = line[systems.index("baseline")], line[systems.index("edl")]
             line.append(100 * (1 - edl / baseline) if baseline else None)

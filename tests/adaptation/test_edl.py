@@ -84,5 +84,5 @@ def test_held_out_data_decides_what_is_kept(best_at, kept):
 
 
 def test_confusable_words_include_those_that_cause_errors():
-    truths, rivals, losses = np.array([0, 1, 2, 3]), np.array([1, 0, 3, 2]), np.array([0.1, 0.1, 0.0, 0.9])
+    truths, rivals, losses = np.array([0, 1, 2, 3]), np.array([1, 0, 3, 2]), np.array([0.1, 0.1, 0.09, 0.9])
     assert confusable_words(truths, rivals, losses, 2) == [3, 2]
