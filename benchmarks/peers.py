@@ -84,7 +84,7 @@ def stock_hmmlearn(sounds: Sequence[Sound], words: Sequence[str]) -> Callable[[S
 
 
 def pocketsphinx(words: Sequence[str]) -> Callable[[Sound], str]:
-    """Its own English model, with a grammar of the words that it can pronounce."""
+    """Its own English model, with a grammar of those of the words that are in its dictionary."""
     from pocketsphinx import Decoder
 
     decoder = Decoder(lm=None, loglevel="FATAL")
