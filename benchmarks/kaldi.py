@@ -11,6 +11,7 @@ from edlasr.corpus.tables import read_table, write_table
 PASSES, GROWING_PASSES = 25, 18
 REALIGNED = {*range(1, 7), 8, 10, 12, 15, 18, 21}
 SILENCE_STATES = 3
+MFCC = "--dither=0 --use-energy=false"
 SCALES = "--transition-scale=1 --self-loop-scale=0.1"
 
 
@@ -38,7 +39,7 @@ class Kaldi:
 
     def features(self, data: Path) -> None:
         self.shell(
-            f'compute-mfcc-feats --dither=0 --use-energy=false --sample-frequency={self.rate} "scp:$DATA/wav.scp" ark:mfcc',
+            f'compute-mfcc-feats {MFCC} --sample-frequency={self.rate} "scp:$DATA/wav.scp" ark:mfcc',
             'compute-cmvn-stats "--spk2utt=ark:$DATA/spk2utt" ark:mfcc ark:cmvn',
             'apply-cmvn "--utt2spk=ark:$DATA/utt2spk" ark:cmvn ark:mfcc ark:- | add-deltas ark:- ark:feats',
             data=data,

@@ -9,7 +9,8 @@ from edlasr.arrays import Array
 from edlasr.compiled import ONE, ZERO, kernel, summing_kernel
 from edlasr.features.cepstra import CEPSTRA
 
-QUIET_SHARE = 0.4
+QUIET_SHARES = (0.1, 0.4)  # the least and the most of a clip that is taken for noise
+WORD_FRAMES = 40  # a clip this short has no pauses
 NOISE_PRECISION = 2.0  # of the first guess at the noise mean
 VARIANCE_FRAMES = 20.0  # how many frames the prior's noise variance is worth
 PHASE = 0.5
@@ -38,7 +39,8 @@ class Prior:
 
 def first_guess(features: Array, prior: Prior) -> Distortion:
     """The noise is the quietest frames, and the channel is the expected one."""
-    count = max(int(QUIET_SHARE * len(features)), 1)
+    least, most = (int(share * len(features)) for share in QUIET_SHARES)
+    count = max(min(len(features) - WORD_FRAMES, most), least, 1)
     order = features[:, 0].argsort()[:count]
     quiet = features.take(order, axis=0)
     average = np.full(count, 1 / count, np.float32)

@@ -31,7 +31,7 @@ def read_folder(folder: Path, pattern: str | None, skip: Path) -> list[Recording
         if match is None:
             problems.append(f"{path}: the name does not fit the pattern {pattern!r}")
         elif not word.strip():
-            problems.append(f"{path}: cannot tell its word; keep a folder for each word, or pass, say, {EXAMPLE}")
+            raise UserError(f"{path}: cannot tell its word; keep a folder for each word, or pass, say, {EXAMPLE}")
         else:
             recordings.append(Recording(path, word, fields.get("speaker")))
     refuse(problems)
