@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edlasr import Recognizer
+from edlasr import NoiseModel, Recognizer
 
 STORED = Path(__file__).parent / "format_1"
 
@@ -96,3 +96,7 @@ def test_files_of_format_1_still_open(preset, unseen):
     recognizer = Recognizer.load(STORED / f"{preset}.model", STORED / f"{preset}.env", sample_rate=8000)
     assert recognizer.predict(unseen.clean[3:5]).tolist() == ["no", "window"]
     assert len(recognizer.environment_.learnt.steps) == 2
+
+
+def test_a_noise_model_of_format_1_still_opens():
+    assert len(NoiseModel.load(STORED / "noise.gmm").mixtures) == 8
