@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import io
 import logging
 import os
 import sys
@@ -45,6 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(200_000)  # numba makes that many objects as it loads, and sweeping them takes a tenth of a second
     atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # as in every file that is written
     logging.basicConfig(format="%(message)s")
     logging.getLogger("edlasr").setLevel(logging.INFO)
     try:
@@ -55,6 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (UserError, OSError) as error:
         report(error)
+        return 1
+    except MemoryError:
+        report("out of memory; try fewer jobs, or smaller models")
         return 1
     except KeyboardInterrupt:
         return 130

@@ -22,5 +22,9 @@ def run(args: argparse.Namespace) -> None:
     corpus = read_corpus(args.corpus, args.output, args.pattern, args.allow_pipes)
     for name, utterances in prepare(corpus, args.output, args.seed, Workers(args.jobs)).items():
         words, speakers = {one.word for one in utterances}, {one.speaker for one in utterances}
-        known = f", {len(speakers)} speaker{'s' * (len(speakers) > 1)}" if all(one.speaker for one in corpus.splits["train"]) else ""
+        known = (
+            f", {len(speakers)} speaker{'s' * (len(speakers) > 1)}"
+            if all(one.speaker for one in corpus.splits["train"])
+            else ""
+        )
         print(f"{Path(args.output, name)}: {len(utterances)} recordings, {len(words)} words{known}")

@@ -1,6 +1,7 @@
 """From a corpus in any accepted form to train, dev and test data directories that Kaldi also reads."""
 
 import hashlib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -59,15 +60,12 @@ def _from_recordings(path: Path, recordings: Sequence[Recording], tables: list[P
         word, speaker = to_token(one.word), one.speaker and to_token(one.speaker)
         spellings.setdefault(word, " ".join(one.word.split()))
         key = "-".join(filter(None, [speaker, word]))
+        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in key):
+            raise UserError(f"{one.path}: {key!r} holds a control character, or is not UTF-8; rename it")
         seen[key] += 1
         utterance = Utterance(f"{key}-{seen[key]:03d}", str(one.path.absolute()), word, speaker)
         splits.setdefault(one.split or "train", []).append(utterance)
-    refuse([f"{name!r}: the name is not valid UTF-8; rename it" for name in map(str, seen) if not _is_text(name)])
     return Corpus(path, splits, spellings, [*tables, *(one.path for one in recordings)])
-
-
-def _is_text(name: str) -> bool:
-    return name.encode(errors="replace").decode() == name
 
 
 def prepare(corpus: Corpus, output: PathLike, seed: int, workers: Workers) -> dict[str, list[Utterance]]:

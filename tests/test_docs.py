@@ -1,0 +1,52 @@
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from edlasr.experiment.config import resolve
+from edlasr.experiment.plan import Settings
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    found = re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.fixture
+def _desk(corpus, unseen, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("my_words").symlink_to(corpus)
+    soundfile.write(
+        "recording.wav", np.concatenate([unseen.clean[4], unseen.noise[:8000] / 100, unseen.clean[5]]), 8000
+    )
+
+
+@pytest.mark.usefixtures("_desk")
+def test_the_tutorial(edlasr):
+    outputs = [edlasr(*shlex.split(line)[1:]) for block in blocks("tutorial.md", "sh") for line in block.splitlines()]
+    assert "recording.wav\twindow zoom in\n" in outputs
+
+
+@pytest.mark.usefixtures("_desk")
+def test_the_python_page():
+    names = {}
+    exec("\n".join(blocks("python.md", "python")), names)
+    assert [found.word for found in names["live"]] == ["window", "zoom in"]
+
+
+def test_the_example_config(tmp_path):
+    (tmp_path / "c.yaml").write_text(blocks("recipes.md", "yaml")[0])
+    settings, _ = resolve(Settings, "isolated_words", tmp_path, str(tmp_path / "c.yaml"), {})
+    assert settings.recorded["cafe"].test == tmp_path / "cafe" / "test"
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("recipes/*/README.md")]:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page}: {target}"

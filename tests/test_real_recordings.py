@@ -1,0 +1,49 @@
+"""Guards against a loss of accuracy that synthetic speech would hide. They use dev speakers and tuning sentences."""
+
+import numpy as np
+
+from edlasr import Recognizer, denoise
+from edlasr.corpus.audio import read_audio
+from edlasr.corpus.manifest import read_manifest
+from edlasr.corpus.noise import add_noise, generate, halves, through_channel
+from edlasr.evaluation.quality import quality
+
+
+def test_arabic_words_in_noise(real_data, rng):
+    recordings = read_manifest(real_data / "arabic_commands" / "manifest.csv")
+    words = sorted({one.word for one in recordings})[::2]
+    train, dev = ([one for one in recordings if one.split == split and one.word in words] for split in ("train", "dev"))
+    noise, truth = halves(generate("street", 0, []), 8000)[0], np.array([one.word for one in dev])
+    noisy = np.array(
+        [
+            add_noise(through_channel(np.resize(read_audio(one.path)[0], 8000), 8000), 8000, noise, 10, rng)
+            for one in dev
+        ]
+    )
+    paper, best = (
+        Recognizer(preset, sample_rate=8000).fit([one.path for one in train], [one.word for one in train])
+        for preset in ("paper", "best")
+    )
+    half = np.isin([one.speaker for one in dev], sorted({one.speaker for one in dev})[::2])
+    baseline = 1 - paper.score(noisy[half], truth[half])
+    edl = 1 - paper.adapt(noisy[~half], truth[~half]).score(noisy[half], truth[half])
+    assert edl < 0.6 * baseline
+    assert 1 - best.score(noisy[half], truth[half]) < min(edl, 0.12)
+
+
+def test_clips_with_no_silence_in_them(real_data):
+    paths = sorted((real_data / "fsdd" / "recordings").glob("[!.]*"))
+    train, test = ([path for path in paths if ("_theo_" in path.name) == held] for held in (False, True))
+    recognizer = Recognizer().fit(train, [path.name[0] for path in train])
+    assert recognizer.score(test, [path.name[0] for path in test]) > 0.9
+
+
+def test_the_default_denoiser_beats_lsa_on_every_measure(real_data):
+    gains = []
+    for number, folder in enumerate(sorted((real_data / "noizeus").glob("*dB"))):
+        name = f"sp{number % 10 + 1:02d}*"
+        clean, noisy = (read_audio(next(one.glob(name)))[0] for one in (folder.parent / "clean", folder))
+        gains.append(
+            np.subtract(*(quality(clean, denoise(noisy, 8000, method), 8000) for method in ("mpe-2-g", "lsa")))
+        )
+    assert (np.mean(gains, axis=0) > [1.0, 0.05, 0.02]).all()
