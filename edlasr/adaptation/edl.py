@@ -43,15 +43,22 @@ def learn(domain: Domain, examples: Sequence[Example], iterations: int, words: i
     truths = np.array([one.truth for one in examples])
     confusable = confusable_words(truths, rivals, loss(margins), words)
     train, held = _hold_out(np.isin(truths, confusable))
-    descent = descend(domain, [examples[i] for i in train], start, iterations)
+    descent = descend(domain, [examples[i] for i in train], start, float(loss(margins[train]).mean()), iterations)
     steps = [start, *progress(descent, "MCE/GPD", iterations)]
-
-    def held_out_loss(theta: Parameters | None) -> float:
-        return float(loss(contests(domain, [examples[i] for i in held], theta, workers)[0]).mean())
-
-    losses = {"none": held_out_loss(None), "start": float(loss(margins[held]).mean()), "mce": held_out_loss(steps[-1])}
-    kept = min(losses, key=losses.__getitem__)
+    unseen = [examples[i] for i in held]
+    checked = {"none": contests(domain, unseen, None, workers)[0], "start": margins[held]}
+    checked["mce"] = contests(domain, unseen, steps[-1], workers)[0]
+    kept = "none"
+    for name in "start", "mce":
+        kept = name if _clearly_better(checked[name], checked[kept]) else kept
+    losses = {name: float(loss(own).mean()) for name, own in checked.items()}
     return Learnt(kept, steps, confusable, train.tolist(), losses)
+
+
+def _clearly_better(margins: Array, others: Array) -> bool:
+    """No more errors, and a loss that is lower by more than its standard error."""
+    gains = loss(others) - loss(margins)
+    return bool((margins > 0).sum() <= (others > 0).sum() and gains.mean() > gains.std() / np.sqrt(len(gains)))
 
 
 def contests(

@@ -12,10 +12,11 @@ from edlasr.hmm.verdict import Verdict
 
 Parameters = dict[str, Array]
 
-SLOPE = 1.0  # α, per unit of log-likelihood per frame
+SLOPE = 3.0  # α, per unit of log-likelihood per frame
 OFFSET = 0.0  # ξ
 TIME_CONSTANT = 10.0  # Tc
 BATCH = 32
+FULL_STEP_LOSS = 0.5
 MOST_STEPS = 12  # per iteration: more data makes the batches larger, not the descent longer
 REFRESH = 4  # iterations between searches of the whole vocabulary for each clip's rivals
 
@@ -62,18 +63,21 @@ def loss(misclassification: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(SLOPE * (misclassification - OFFSET) / 2)
 
 
-def descend(domain: Domain, examples: Sequence[Example], theta: Parameters, iterations: int) -> Iterator[Parameters]:
+def descend(
+    domain: Domain, examples: Sequence[Example], theta: Parameters, start_loss: float, iterations: int
+) -> Iterator[Parameters]:
     """Yield θ after each pass over the examples, taken in small random batches.
 
     Each gradient is divided by its own running size, so a step is η(u) = 1 / (Tc + 2u) in the domain's units.
+    It is shorter if the examples' mean `start_loss` is low, since a few errors are mostly chance.
     """
     rng = np.random.default_rng(0)
     power = {name: np.zeros_like(theta[name]) for name in domain.steps}
-    taken = 0
+    taken, scale = 0, min(start_loss / FULL_STEP_LOSS, 1)
     for iteration in range(iterations):
         if iteration % REFRESH == 0:
             prepared = [domain.prepare(example.spectrum, example.truth, theta) for example in examples]
-        rate = 1 / (TIME_CONSTANT + 2 * (iteration + 1))
+        rate = scale / (TIME_CONSTANT + 2 * (iteration + 1))
         for batch in np.array_split(rng.permutation(len(examples)), min(-(-len(examples) // BATCH), MOST_STEPS)):
             margins, gradients = zip(*(domain.misclassification(prepared[i], theta) for i in batch), strict=True)
             losses = loss(np.array(margins))
