@@ -16,7 +16,8 @@ NOISE_CHANCE = 0.7
 BABBLE_CHANCE = 0.6
 SNR_RANGE = (0.0, 20.0)
 NOISE_FRAMES = 2000
-TALKERS = 8
+TALKERS, WORD_FRAMES = 8, 30  # in the babble: how many talk at once, and how long a word is loud
+ACTIVE_SHARE = 0.3  # a word's usual power, beside its loudest frame's
 COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float32)  # deviation of a noise's cepstrum
 
 
@@ -34,7 +35,7 @@ class Augmenter:
         white = front_end.band_power(rng.standard_normal((NOISE_FRAMES + 3) * front_end.hop, np.float32))
         flicker = (white / white.mean(axis=0))[:NOISE_FRAMES, :BANDS]
         babble = np.zeros_like(flicker)
-        for _ in range(TALKERS * NOISE_FRAMES // 30):
+        for _ in range(TALKERS * NOISE_FRAMES // WORD_FRAMES):
             power = np.exp(spectra[int(rng.integers(len(spectra)))][:NOISE_FRAMES, :BANDS])
             babble[(rng.integers(NOISE_FRAMES) + np.arange(len(power))) % NOISE_FRAMES] += power
         colour = np.exp(np.log(babble.mean(axis=0)) @ DCT[:2].T @ DCT[:2])
@@ -49,8 +50,9 @@ class Augmenter:
         if noise < NOISE_CHANCE:
             source, tint = (self.babble, colour / 2) if babble < BABBLE_CHANCE else (self.steady, colour)
             added = source.take(rng.integers(NOISE_FRAMES) + np.arange(len(power)), axis=0, mode="wrap") * np.exp(tint)
+            loudest = power.sum(axis=1).max()
             decibels = SNR_RANGE[0] + snr * (SNR_RANGE[1] - SNR_RANGE[0])
-            added *= np.float32(0.3 * power.sum(axis=1).max() * len(added) / added.sum() / 10 ** (decibels / 10))
+            added *= np.float32(ACTIVE_SHARE * loudest * len(added) / added.sum() / 10 ** (decibels / 10))
             # Speech and noise meet in a random phase.
             power += added + np.sqrt(power * added) * (2 * rng.random(power.shape, np.float32) - 1)
         power = np.hstack([power, power.sum(axis=1, keepdims=True)])

@@ -37,12 +37,12 @@ def run(args: argparse.Namespace) -> int:
     others = [*clean, *filter(None, [args.noise])]
     pairs = plan_outputs(args.input, args.output, others)
     speech = [read_audio(path, OPENING_SECONDS) for path in clean[:: len(clean) // MOST_SPEECH_FILES + 1]]
-    denoiser = Denoiser(settings, None, speech)
+    noise = None
     if args.noise:
         noise = (
             NoiseModel.load(args.noise) if zipfile.is_zipfile(args.noise) else read_audio(args.noise, OPENING_SECONDS)
         )
-        denoiser = replace(denoiser, noise=noise)
+    denoiser = Denoiser(settings, noise, speech)
     if args.save_noise:
         if not settings.mixture:
             raise UserError("--save-noise goes with the methods mpe-1-gmm and mpe-2-gmm")

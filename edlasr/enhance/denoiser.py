@@ -1,5 +1,6 @@
 """A denoising method with what it has been told about the noise, for arrays and for streams."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -23,6 +24,8 @@ HIGHEST_RATE = 384_000
 COVER_DB = -42
 COVER_DECAY = 0.9  # makes it fall with frequency, as speech does
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, eq=False)
 class Denoiser:
@@ -38,12 +41,14 @@ class Denoiser:
 
     def __post_init__(self) -> None:
         bnmf, method = self.settings.method == "bnmf", self.settings.method
-        if bnmf != bool(self.speech):
-            raise UserError("bnmf needs clean speech to learn from (--speech)" if bnmf else "only bnmf uses --speech")
-        if self.noise is not None and not (self.settings.mixture or (bnmf and isinstance(self.noise, tuple))):
-            raise UserError(
-                f"{method} cannot use this noise; recordings suit bnmf and the GMM methods, models the GMM's"
-            )
+        if bnmf and not self.speech:
+            raise UserError("bnmf needs clean speech to learn from: pass --speech")
+        if bnmf and isinstance(self.noise, NoiseModel):
+            raise UserError("bnmf needs a recording of the noise, not a noise model")
+        if self.speech and not bnmf:
+            log.warning("%s learns nothing from clean speech, so that is not used.", method)
+        if self.noise is not None and not (bnmf or self.settings.mixture):
+            log.warning("%s follows the noise in the recording itself, so the noise given is not used.", method)
 
     def __call__(self, samples: Array, rate: int) -> Array:
         """Float32 (samples,) or (samples, channels), in and out."""
@@ -61,9 +66,8 @@ class Denoiser:
                 break
 
         def own_sound() -> Array:
-            return np.concatenate([to_mono(piece[: OPENING_SECONDS * rate]) for piece in opening])[
-                : OPENING_SECONDS * rate
-            ]
+            most = OPENING_SECONDS * rate
+            return np.concatenate([to_mono(piece[:most]) for piece in opening])[:most]
 
         framing = Framing(rate, not (self.settings.method.startswith("mpe") and self.settings.preset == "paper"))
         return apply_rules(chain(opening, pieces), framing, self._rule(framing, own_sound))

@@ -40,8 +40,9 @@ def plan_outputs(source: PathLike, target: PathLike, others: list[PathLike]) -> 
 
 def denoise_files(denoiser: Denoiser, pairs: list[tuple[Path, Path]], workers: Workers) -> Iterator[str]:
     """Write every output that can be written, and yield what went wrong with each of the others."""
+    yield from _try_each(denoiser, pairs[:1])  # here, so that the workers are sent what the denoiser learns from it
     size = min(FILES_PER_TASK, -(-len(pairs) // workers.count))
-    for problems in workers.map(partial(_try_each, denoiser), batched(pairs, size), "denoising"):
+    for problems in workers.map(partial(_try_each, denoiser), batched(pairs[1:], size), "denoising"):
         yield from problems
 
 

@@ -12,6 +12,7 @@ REACH = 14  # groups on each side in which pauses are sought
 FADE = 6.0  # groups
 MINIMUM_BIAS = np.float32(1.4)
 ROUNDS = 2
+SURE_FRAMES = 80  # in a shorter recording a steady sound may well be a vowel, so less of it is taken for noise
 CELL_CUT, GROUP_CUT = np.float32(3.25), np.float32(2.1)  # ratios to the noise at which speech is as likely as not
 GROUP_STEEPNESS = np.float32(3.8)
 
@@ -27,7 +28,7 @@ def track_noise(power: Array) -> Array:
     for _ in range(ROUNDS):
         weights = _absence(smooth / noise)
         noise = (nearness @ (weights * groups) + little * noise) / (nearness @ weights + little)
-    return noise
+    return noise * np.float32(min(len(power) / SURE_FRAMES, 1) ** 3)
 
 
 @lru_cache(maxsize=4)
