@@ -19,10 +19,10 @@ def blame(name: object) -> Iterator[None]:
         raise UserError(f"{name}: {error}") from error
 
 
-def require_choice(name: str, value: object, choices: Sequence[object], when: str = "") -> None:
+def require_choice(name: str, value: object, choices: Sequence[object]) -> None:
     if value not in choices:
         listed = ", ".join(str(choice) for choice in choices if choice is not None)
-        raise UserError(f"{name} cannot be {value!r}{when}; choose from: {listed}")
+        raise UserError(f"{name} cannot be {value!r}; choose from: {listed}")
 
 
 def require_whole(name: str, value: Any, least: int, most: int) -> None:

@@ -110,7 +110,7 @@ def resolve(kind: type[T], recipe: str, folder: Path, config: str | None, flags:
             raise UserError(f"{folder / REMEMBERED}: not an edlasr experiment's; choose another --exp") from error
     conf = RECIPES / recipe / "conf"
     if config is not None:
-        shipped = conf / Path(config).with_suffix(".yaml").name
+        shipped = conf / f"{Path(config).name.removesuffix('.yaml')}.yaml"
         by_name = not Path(config).is_file() and Path(config).parent in (Path(), Path("conf")) and shipped.is_file()
         memory["config"] = str(shipped if by_name else Path(config).absolute())
     if config is not None or (memory["config"] and Path(memory["config"]).exists()):

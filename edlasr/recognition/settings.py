@@ -30,8 +30,10 @@ class TrainSettings:
     def __post_init__(self) -> None:
         require_choice("preset", self.preset, PRESETS)
         require_choice("denoise", self.denoise, (None, *MPE_METHODS))
-        require_choice("cmn", self.cmn, (False, True) if self.preset == "paper" else (False,), " with this preset")
-        require_choice("epochs", self.epochs, (None, self.epochs if self.preset == "best" else 0), " with this preset")
+        if self.cmn and self.preset != "paper":
+            raise UserError("cmn goes with the preset paper; best estimates the channel itself")
+        if self.epochs and self.preset != "best":
+            raise UserError("epochs go with the preset best; paper has no discriminative training")
         require_whole("seed", self.seed, 0, 2**32 - 1)
         limits = {"states": (1, MOST_STATES), "mixtures": (1, MOST_MIXTURES), "epochs": (0, 1000)}
         for name, (least, most) in limits.items():
