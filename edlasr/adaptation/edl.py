@@ -12,6 +12,7 @@ from edlasr.jobs import Workers, batched, progress
 
 HELD_OUT_SHARE = 0.25  # at least; the words that are not confusable count towards it
 MOST_HELD_OUT = 500
+PARTS = 4
 PIECE = 100
 
 
@@ -50,9 +51,15 @@ def learn(domain: Domain, examples: Sequence[Example], iterations: int, words: i
     checked["mce"] = contests(domain, unseen, steps[-1], workers)[0]
     kept = "none"
     for name in "start", "mce":
-        kept = name if _clearly_better(checked[name], checked[kept]) else kept
+        if _helps_throughout(checked[name], checked["none"]) and _clearly_better(checked[name], checked[kept]):
+            kept = name
     losses = {name: float(loss(own).mean()) for name, own in checked.items()}
     return Learnt(kept, steps, confusable, train.tolist(), losses)
+
+
+def _helps_throughout(margins: Array, others: Array) -> bool:
+    """In every part of the data, which is in the order of its speakers: one odd voice is not an environment."""
+    return all(part.sum() > 0 for part in np.array_split(loss(others) - loss(margins), min(PARTS, len(margins))))
 
 
 def _clearly_better(margins: Array, others: Array) -> bool:
