@@ -90,13 +90,14 @@ def test_confusable_words_include_those_that_cause_errors():
 
 def test_a_gain_from_one_speaker_alone_is_not_kept():
     def judge(spectrum, theta):
-        lead = 1.0 if theta is None else 0.9
-        return Verdict(np.array([lead if spectrum[0, 0] else -1.0 if theta is None else 1.0, 0, -9]), 0, 1, 0.0)
+        speaker, word = spectrum[0]
+        lead = 0.9 if theta is not None else 1.0 if speaker else -1.0
+        return Verdict(lead * np.eye(2)[word], 0, 1, 0.0)
 
     domain = SimpleNamespace(
         steps={}, start=lambda *_: {}, judge=judge, prepare=lambda *_: None, misclassification=lambda *_: (0.0, {})
     )
-    examples = [Example(np.full((1, 24), speaker), word) for speaker in range(4) for word in [0] * 9 + [2]]
+    examples = [Example(np.array([[speaker, word]]), word) for speaker in range(4) for word in [0, 1] * 10]
     learnt = learn(domain, examples, 1, 1, ONE_WORKER)
     assert learnt.held_out["start"] < learnt.held_out["none"] / 2
     assert learnt.kept == "none"
