@@ -50,8 +50,9 @@ def learn(domain: Domain, examples: Sequence[Example], iterations: int, words: i
     checked = {"none": contests(domain, unseen, None, workers)[0], "start": margins[held]}
     checked["mce"] = contests(domain, unseen, steps[-1], workers)[0]
     kept = "none"
-    for name in "start", "mce":
-        if _helps_throughout(checked[name], checked["none"]) and _clearly_better(checked[name], checked[kept]):
+    for name, simpler in ("start", ["none"]), ("mce", ["none", "start"]):
+        beats_simpler = all(_clearly_better(checked[name], checked[other]) for other in simpler)
+        if beats_simpler and _helps_throughout(checked[name], checked["none"]):
             kept = name
     losses = {name: float(loss(own).mean()) for name, own in checked.items()}
     return Learnt(kept, steps, confusable, train.tolist(), losses)
