@@ -40,10 +40,9 @@ def test_clips_with_no_silence_in_them(real_data):
 
 def test_the_default_denoiser_beats_lsa_on_every_measure(real_data):
     gains = []
-    for number, folder in enumerate(sorted((real_data / "noizeus").glob("*dB"))):
-        name = f"sp{number % 10 + 1:02d}*"
-        clean, noisy = (read_audio(next(one.glob(name)))[0] for one in (folder.parent / "clean", folder))
-        gains.append(
-            np.subtract(*(quality(clean, denoise(noisy, 8000, method), 8000) for method in ("mpe-2-g", "lsa")))
-        )
+    for path in sorted((real_data / "noizeus" / "clean").glob("sp*"))[:10]:
+        clean = read_audio(path)[0]
+        for copy in (real_data / "noizeus").glob(f"*dB/{path.stem}_*"):
+            ours, lsa = (quality(clean, denoise(*read_audio(copy), method), 8000) for method in ("mpe-2-g", "lsa"))
+            gains.append(np.subtract(ours, lsa))
     assert (np.mean(gains, axis=0) > [1.0, 0.05, 0.02]).all()

@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 from edlasr import Recognizer, UserError
+from edlasr.corpus.noise import add_noise
 
 
 @pytest.fixture(scope="module")
@@ -40,11 +41,14 @@ def test_paths_pairs_integers_and_floats_agree(best, corpus):
     assert best.classes_[chances[0].argmax()] == "zoom in"
 
 
-def test_compensation_beats_the_plain_model_in_noise(best, models, unseen):
-    paper = Recognizer.load(models["paper"], sample_rate=8000)
-    plain = paper.score(unseen.noisy[48:], unseen.words[48:])
-    assert paper.adapt(unseen.noisy[:48], unseen.words[:48]).score(unseen.noisy[48:], unseen.words[48:]) > plain
-    assert best.score(unseen.noisy[48:], unseen.words[48:]) > max(plain, 0.85)
+def test_compensation_beats_the_plain_model_in_noise(best, models, unseen, rng):
+    paper, words = Recognizer.load(models["paper"], sample_rate=8000), unseen.words[:48] * 3
+    known, new = (
+        [add_noise(x, 8000, unseen.noise, 5, rng) for x in half * 3] for half in (unseen.noisy[:48], unseen.noisy[48:])
+    )
+    plain = paper.score(new, words)
+    assert paper.adapt(known, words).score(new, words) > plain
+    assert best.score(new, words) > max(plain, 0.85)
 
 
 def test_speakers_help_and_one_clip_each_changes_nothing(best, unseen):
