@@ -97,7 +97,7 @@ def start(bench: Bench) -> None:
     row("--help", edlasr("--help"))
     row("recognise one file", one)
     with patch.dict(os.environ, NUMBA_CACHE_DIR=str(bench.work / "compiled")):
-        row("the same, on first use", one)
+        row("the same, on first use", one, repeats=1)
 
 
 def features(bench: Bench) -> None:

@@ -19,10 +19,10 @@ _REPORTING = (
 )
 
 
-def seconds(job: Callable[[], object]) -> float:
+def seconds(job: Callable[[], object], repeats: int = MOST_REPEATS) -> float:
     """The best of a few runs, or one run of a long job."""
     times: list[float] = []
-    while sum(times) < ENOUGH_SECONDS and len(times) < MOST_REPEATS:
+    while sum(times) < ENOUGH_SECONDS and len(times) < repeats:
         began = time.perf_counter()
         job()
         times.append(time.perf_counter() - began)
@@ -53,14 +53,17 @@ def edlasr(*arguments: object, cores: int = 1) -> Command:
 
 
 def row(
-    job: str, ours: Callable[[], object], peer: str = "", theirs: Callable[[], object] | float | None = None
-) -> float:
-    """Print one line, whose ratio is the peer's time over edlasr's. Return edlasr's time."""
-    own, other = seconds(ours), seconds(theirs) if callable(theirs) else theirs
+    job: str,
+    ours: Callable[[], object],
+    peer: str = "",
+    theirs: Callable[[], object] | float | None = None,
+    repeats: int = MOST_REPEATS,
+) -> None:
+    """Print one line, whose ratio is the peer's time over edlasr's."""
+    own, other = seconds(ours, repeats), seconds(theirs) if callable(theirs) else theirs
     through = "command" if isinstance(ours, Command) else "Python"
     beside = f"{peer} | {_duration(other)} | {other / own:.1f}" if other else " | |"
     print(f"| {job} | {through} | {_duration(own)} | {beside} |", flush=True)
-    return own
 
 
 def memory_row(job: str, command: Command) -> None:
