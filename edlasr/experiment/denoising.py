@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from edlasr.corpus import synth
 from edlasr.corpus.audio import audio_files, read_audio, resample
 from edlasr.corpus.noise import add_noise, choose_noises, generate, halves, read_noise, seeded
 from edlasr.enhance.denoiser import OPENING_SECONDS, Denoiser
+from edlasr.enhance.noise_model import NoiseModel
 from edlasr.enhance.settings import METHODS, DenoiseSettings
 from edlasr.errors import UserError, blame, require_whole
 from edlasr.evaluation.denoising import quality_by_snr, quality_table
@@ -62,7 +63,12 @@ class _Trial:
     def outputs(self, sentence: str, snr: float, realisation: int) -> dict[str, Array]:
         rng = seeded(self.settings.seed, self.name, sentence, realisation)
         noisy = add_noise(self.sentences[sentence], RATE, self.noise, snr, rng)
-        return {"noisy": noisy} | {name: denoiser(noisy, RATE) for name, denoiser in self.denoisers.items()}
+        level, outputs = (noisy - self.sentences[sentence]).std(), {"noisy": noisy}
+        for name, denoiser in self.denoisers.items():
+            if isinstance(model := denoiser.noise, NoiseModel):  # as if it had been fitted at this SNR
+                denoiser = replace(denoiser, noise=replace(model, scale=model.scale * level))
+            outputs[name] = denoiser(noisy, RATE)
+        return outputs
 
     def measure(self, snr: float) -> list[Row]:
         scores = []
@@ -119,7 +125,7 @@ def _measure(
     trials = []
     for name, path in noises.items():
         learn, test = halves(read_noise(path) if path else generate(name, settings.seed, known), RATE)
-        model = Denoiser(SYSTEMS["mpe-1-gmm"], (learn, RATE)).noise_model(RATE)
+        model = NoiseModel.fit(learn / learn.std(), RATE)
         denoisers = {
             system: Denoiser(chosen, model if chosen.mixture else None)
             for system, chosen in SYSTEMS.items()

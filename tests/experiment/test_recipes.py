@@ -130,4 +130,6 @@ def test_the_denoising_recipe(tmp_path, edlasr):
     rows = json.loads((tmp_path / "exp" / "results.json").read_text())
     assert len(rows) == 18
     assert all(row["ssnr_gain"] > 0 for row in rows if row["system"] != "noisy")
+    gaussian, mixture = ([row["stoi"] for row in rows if row["system"] == name] for name in ("mpe-2-g", "mpe-2-gmm"))
+    assert mixture == pytest.approx(gaussian, abs=0.05)  # pink noise is Gaussian, so the GMM must have its level
     assert {path.name for path in (tmp_path / "exp" / "plots").iterdir()} == {"quality.png", "spectrograms.png"}
