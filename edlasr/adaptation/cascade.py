@@ -102,10 +102,8 @@ class Hearing:
 
     def _own_score(self, place: int) -> float:
         models, distortion, cost = own_distortion(self.full, place, self.acoustics.prior, self.survey.start)
-        return (
-            listen(models, self.survey.frames, self.tuning(distortion) if self.tuning else distortion).found.scores[0]
-            + cost
-        )
+        tuned = self.tuning(distortion) if self.tuning else distortion
+        return listen(models, self.survey.frames, tuned).found.scores[0] + cost
 
 
 def own_distortion(done: Pass, place: int, prior: Prior, start: Distortion) -> tuple[WordModels, Distortion, float]:

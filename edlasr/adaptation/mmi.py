@@ -8,6 +8,7 @@ import numpy as np
 
 from edlasr.adaptation.augment import Augmenter
 from edlasr.adaptation.cascade import Acoustics, Pass, leaders, listen, survey
+from edlasr.adaptation.mce import Example
 from edlasr.arrays import Array
 from edlasr.features.cepstra import FEATURES, Cepstra
 from edlasr.hmm.models import WordModels, single
@@ -25,14 +26,12 @@ RATE = 0.06
 VARIANCE_RATE = 0.5  # relative to the means'
 MOMENTUM = 0.7
 
-Example = tuple[int, Array]
-
 
 def train_discriminatively(
     acoustics: Acoustics, takes: Takes, augmenter: Augmenter, presentations: int, seed: int, workers: Workers
 ) -> Acoustics:
     """Show `presentations` takes in small batches. Each goes through the decoder's own first passes."""
-    examples = [(word, spectrum) for word, spectra in enumerate(takes.spectra) for spectrum in spectra]
+    examples = [Example(spectrum, word) for word, spectra in enumerate(takes.spectra) for spectrum in spectra]
     rng = np.random.default_rng(seed)
     order = [i for _ in range(-(-presentations // len(examples))) for i in rng.permutation(len(examples))]
     batches = batched(order[:presentations], BATCH)
@@ -56,7 +55,8 @@ def _gradients(
     rng, both = np.random.default_rng(seed), (acoustics.sketch, acoustics.words)
     totals = [np.zeros((len(models.log_weights), 2 * FEATURES + 1), np.float32) for models in both]
     most_states = np.diff(acoustics.words.first_state).max()
-    for word, spectrum in examples:
+    for example in examples:
+        spectrum, word = example.spectrum, example.truth
         first = survey(acoustics, cepstra.features(stretch(augmenter.vary(spectrum, rng), most_states)))
         weights = _weights(first.sketch.found.scores, word)
         if weights[word] < NEGLIGIBLE:
