@@ -13,7 +13,8 @@ import peers
 
 from edlasr import denoise
 from edlasr.arrays import Array
-from edlasr.corpus.audio import audio_files, read_audio
+from edlasr.corpus.audio import read_audio
+from edlasr.corpus.finding import audio_files
 from edlasr.evaluation.quality import quality
 from edlasr.evaluation.tables import Table, as_markdown
 from edlasr.jobs import Workers

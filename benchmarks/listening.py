@@ -9,9 +9,11 @@ from conditions import Conditions, show
 
 from edlasr import Recognizer
 from edlasr.arrays import Array
-from edlasr.corpus.audio import Sound, audio_files, read_audio
+from edlasr.corpus.audio import read_audio
 from edlasr.corpus.datadir import read_datadir
+from edlasr.corpus.finding import audio_files
 from edlasr.corpus.noise import active_power, add_noise, halves
+from edlasr.corpus.samples import Sound
 from edlasr.corpus.utterance import Utterance
 from edlasr.evaluation.wer import score
 from edlasr.jobs import Workers

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import Sound, resample
+from edlasr.corpus.samples import Sound, resample
 
 
 def _pcm(samples: Array) -> Array:

@@ -24,9 +24,9 @@ from stopwatch import CORES, HEADER, edlasr, memory_row, row, seconds
 from edlasr import NoiseModel, Recognizer, denoise, mfcc
 from edlasr.arrays import Array
 from edlasr.corpus import synth
-from edlasr.corpus.audio import Sound, resample
 from edlasr.corpus.datadir import read_datadir, write_datadir
 from edlasr.corpus.noise import add_noise, generate
+from edlasr.corpus.samples import Sound, resample
 from edlasr.corpus.utterance import Utterance
 from edlasr.enhance.settings import METHODS, MPE_METHODS
 

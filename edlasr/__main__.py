@@ -1,6 +1,6 @@
 """`python -m edlasr` is the `edlasr` command."""
 
-from edlasr.cli.main import main
+from edlasr.cli.main import command
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(command())

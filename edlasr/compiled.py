@@ -1,17 +1,24 @@
 """How loops are compiled, and an `exp` and a `log` that the compiler can vectorise (the C library's it cannot)."""
 
 import logging
+import os
+import shutil
+import tempfile
 from collections.abc import Callable
+from functools import cache, wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numba
 import numpy as np
-from numba import njit
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numpy import float32, int32
 
+from edlasr.sources import PACKAGE, source_digest
+
 F = TypeVar("F", bound=Callable[..., Any])
+
+_CONFIG: Any = numba.config  # its attributes are made as it loads
 
 LOG_ZERO = float32(-1e30)  # finite, because the kernels are compiled on the promise that nothing is infinite
 LN2, LOG2_E = float32(np.log(2)), float32(np.log2(np.e))
@@ -33,22 +40,56 @@ def summing_kernel(function: F) -> F:
 
 
 def _compile(function: F, liberties: set[str]) -> F:
-    dispatcher: Any = njit(nogil=True, fastmath=liberties, error_model="numpy")(function)
-    dispatcher._cache = _QuickCache(function)
-    return cast(F, dispatcher)
+    options: dict[str, Any] = {"nogil": True, "fastmath": liberties, "error_model": "numpy"}
+    folder = _cache_folder(function.__module__)
+    usual_folder = _CONFIG.CACHE_DIR
+    _CONFIG.CACHE_DIR = str(folder)  # numba reads this as it decorates; other packages keep their own
+    try:
+        dispatcher = numba.njit(cache=folder is not None, **options)(function)
+    finally:
+        _CONFIG.CACHE_DIR = usual_folder
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal dispatcher, folder
+        try:
+            return dispatcher(*arguments)
+        except Exception:
+            if folder is None or tuple(map(numba.typeof, arguments)) in dispatcher.overloads:
+                raise
+            # The kernel never ran, so its cache may be damaged. Compile without it; the next run fills it again.
+            shutil.rmtree(folder, ignore_errors=True)
+            dispatcher, folder = numba.njit(**options)(function), None
+            return dispatcher(*arguments)
+
+    return cast(F, call)
 
 
-class _QuickCache(FunctionCache):
-    """numba's own cache first imports all that compiling could need, which is a third of a command's start-up."""
+@cache
+def _cache_folder(module: str) -> Path | None:
+    """Where the module's kernels are kept, or None if nowhere is writable.
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+    numba notices a change only in a kernel's own file, though constants and inlined functions from other files are
+    compiled into it. So the folder is named after all the code that the module imports.
+    """
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    roots = [str(PACKAGE / "__pycache__"), user_cache]
+    for root in filter(
+        os.path.isabs, [str(Path(_CONFIG.CACHE_DIR).absolute()), *roots] if _CONFIG.CACHE_DIR else roots
+    ):
+        folder = Path(root, "edlasr-kernels", module, source_digest(module))
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError:
+            continue
+        return folder
+    return None
 
 
 def inlined(function: F) -> F:
-    return cast(F, njit(fastmath=_SAME_ROUNDING, error_model="numpy", forceinline=True)(function))
+    """For functions that kernels call."""
+    return cast(F, numba.njit(fastmath=_SAME_ROUNDING, error_model="numpy", forceinline=True)(function))
 
 
 @inlined

@@ -1,13 +1,18 @@
-"""Mapping work over processes or a Dask cluster, with results in the order of the work."""
+"""Mapping work over local processes (joblib) or a Dask cluster, with results in the order of the work."""
 
-import atexit
+import logging
 import os
 import signal
 import sys
+import threading
+import time
+import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from edlasr.errors import UserError
@@ -16,6 +21,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CLUSTER_BACKLOG = 1024
+WORTH_STARTING_SECONDS = 2.5
+
+log = logging.getLogger(__name__)
 
 
 def all_cores() -> int:
@@ -23,7 +31,7 @@ def all_cores() -> int:
 
 
 def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:
-    """Fixed-size pieces. Sums taken piece by piece come out the same for any number of workers."""
+    """Fixed-size chunks. Sums taken chunk by chunk come out the same for any number of workers."""
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
@@ -36,12 +44,30 @@ def progress(items: Iterable[T], label: str | None, total: int | None = None) ->
     return tqdm(items, desc=label, total=total, leave=False, delay=0.5)
 
 
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """The matrix products here are small: threads slow them, and would make results depend on their number."""
+    return _blas().limit(limits=1)  # type: ignore[no-any-return]
+
+
+@cache
+def _blas() -> Any:
+    import numpy  # noqa: F401  (its BLAS must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
 @dataclass(frozen=True)
 class Workers:
-    """Where work runs: in this process, in `count` others, or on the cluster of a Dask `scheduler`."""
+    """Where work runs: in this process, in `count` others, or on the cluster of a Dask `scheduler`.
+
+    Starting processes takes about a second. With `on_demand`, work stays here until it would repay that.
+    """
 
     count: int = field(default_factory=all_cores)
     scheduler: str | None = None
+    on_demand: bool = False
+    _durations: list[float] = field(default_factory=list, repr=False, compare=False)  # of the tasks that stayed here
 
     def __post_init__(self) -> None:
         if self.count < 1:
@@ -49,34 +75,35 @@ class Workers:
 
     def map(self, function: Callable[[T], R], items: Iterable[T], label: str | None = None) -> Iterator[R]:
         """Lazily yield `function(item)`. Functions and items must be picklable."""
-        total = len(items) if isinstance(items, Sized) else None
-        here = self.scheduler is None and (self.count == 1 or total in (0, 1))
-        return iter(progress(map(function, items) if here else self._elsewhere(function, items), label, total))
+        items = list(items)
+        return iter(progress(self._results(function, items), label, len(items)))
+
+    def _results(self, function: Callable[[T], R], items: list[T]) -> Iterator[R]:
+        if self.scheduler is None and (self.count == 1 or len(items) < 2):
+            yield from map(function, items)
+            return
+        done = 0
+        while self.on_demand and done < len(items) and not self._worth_starting(len(items) - done):
+            began = time.perf_counter()
+            result = function(items[done])
+            self._durations.append(time.perf_counter() - began)
+            done += 1
+            yield result
+        if tasks := [partial(_run_in, Path.cwd(), function, item) for item in items[done:]]:
+            yield from (
+                _on_processes(self.count, tasks) if self.scheduler is None else _on_cluster(self.scheduler, tasks)
+            )
+
+    def _worth_starting(self, tasks_left: int) -> bool:
+        """The first task also pays for loading, so it does not predict the others."""
+        expected = tasks_left * min(self._durations[-2:]) if len(self._durations) > 1 else 0
+        if sum(self._durations) + expected < WORTH_STARTING_SECONDS:
+            return False
+        self._durations.append(WORTH_STARTING_SECONDS)  # once started, they stay in use
+        return True
 
     def run(self, tasks: Iterable[Callable[[], R]], label: str | None = None) -> Iterator[R]:
         return self.map(_call, tasks, label)
-
-    def _elsewhere(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        from concurrent.futures import BrokenExecutor
-
-        if self.scheduler is None:
-            submit, backlog = _pool(self.count).submit, 4 * self.count  # the bound keeps memory flat
-        else:
-            submit, backlog = partial(_client(self.scheduler).submit, pure=False), CLUSTER_BACKLOG
-        running: deque[Any] = deque()
-        try:
-            for item in items:
-                running.append(submit(_call, partial(function, item)))  # wrapped, or Dask would look inside the item
-                if len(running) > backlog:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
-        except BrokenExecutor as error:
-            _pool.cache_clear()
-            raise UserError("a worker process died, perhaps for lack of memory; try fewer jobs") from error
-        finally:
-            for future in running:
-                future.cancel()
 
 
 ONE_WORKER = Workers(1)
@@ -86,27 +113,89 @@ def _call(task: Callable[[], R]) -> R:
     return task()
 
 
-@cache
-def _pool(count: int) -> Any:
-    """Kept until exit, as training maps hundreds of small rounds. A fork starts with everything imported."""
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
+def _run_in(folder: Path, function: Callable[[T], R], item: T) -> R:
+    """Workers outlive a call, so each task brings the folder that its relative paths refer to."""
+    try:
+        os.chdir(folder)
+    except OSError as error:
+        raise UserError(f"{folder}: a worker cannot enter the current folder: {error.strerror}") from error
+    with one_blas_thread():
+        return function(item)
 
-    atexit.register(_pool.cache_clear)
-    return ProcessPoolExecutor(count, get_context("fork" if sys.platform == "linux" else "spawn"), _start_worker)
+
+def _on_processes(count: int, tasks: Iterable[Callable[[], R]]) -> Iterator[R]:
+    from concurrent.futures import BrokenExecutor
+
+    from joblib import Parallel, delayed
+
+    parallel = Parallel(count, return_as="generator", batch_size=1, max_nbytes=None, initializer=_start_worker)
+    with _workers_deaf_to_ctrl_c():
+        results = parallel(delayed(_call)(task) for task in tasks)
+    try:
+        for result in results:  # noqa: UP028  (`yield from` would close it before the warning below is silenced)
+            yield result
+    except BrokenExecutor as error:
+        raise UserError("a worker process died, perhaps for lack of memory; try fewer jobs") from error
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks that it cancels
+            results.close()
+
+
+@contextmanager
+def _workers_deaf_to_ctrl_c() -> Iterator[None]:
+    """Processes that start inside the block inherit a blocked SIGINT. This one gets it afterwards, and kills them."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing import resource_tracker as standard
+
+    from joblib.externals.loky.backend import resource_tracker as loky
+
+    standard.ensure_running()  # each unblocks the signal as it starts
+    loky.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start_worker() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
-    from multiprocessing import parent_process
-    from threading import Thread
+    """A worker must not outlive a parent that is killed."""
 
-    def follow(parent: Any) -> None:
-        parent.join()
+    def follow(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    Thread(target=follow, args=[parent_process()], daemon=True).start()
+    threading.Thread(target=follow, args=[os.getppid()], daemon=True).start()
+
+
+def _on_cluster(address: str, tasks: Iterable[Callable[[], R]]) -> Iterator[R]:
+    from concurrent.futures import CancelledError
+
+    client = _client(address)
+    from distributed import KilledWorker
+
+    running: deque[Any] = deque()
+    try:
+        if not client.nthreads():
+            log.warning("%s has no workers yet; waiting for one.", address)
+        for task in tasks:
+            running.append(client.submit(_call, task, pure=False))  # wrapped, or Dask would look inside the item
+            if len(running) > CLUSTER_BACKLOG:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    except KilledWorker as error:
+        raise UserError(f"{address}: a task keeps killing its worker, perhaps for lack of memory") from error
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError):
+            raise
+        _client.cache_clear()
+        raise UserError(f"{address}: lost the Dask scheduler; run again to resume") from error
+    finally:
+        running.clear()  # Dask cancels the tasks whose futures are released
 
 
 @cache
@@ -115,6 +204,7 @@ def _client(address: str) -> Any:
         from distributed import Client
     except ImportError as error:
         raise UserError("--scheduler needs Dask: install edlasr with its `cluster` extra") from error
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks for the failures reported here
     try:
         return Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -3,6 +3,7 @@
 import argparse
 import csv
 import http.client
+import shutil
 import sys
 import tarfile
 import tempfile
@@ -37,11 +38,23 @@ def fetch_and_prepare(description: str | None, url: str, rows: Callable[[Path], 
 
 
 def _download(url: str, target: Path) -> None:
-    """The target appears only when it is whole. The `data` filter refuses any path or link that leads outside it."""
+    """The target appears only when it is whole."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         print(f"Downloading {url}", file=sys.stderr)
         urllib.request.urlretrieve(url, Path(scratch, "archive"))
-        with tarfile.open(Path(scratch, "archive")) as archive:
-            archive.extractall(Path(scratch, "unpacked"), filter="data")
+        _unpack(Path(scratch, "archive"), Path(scratch, "unpacked"))
         Path(scratch, "unpacked").rename(target)
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    """Only ordinary files, and only inside the folder. tarfile's own filters came with Python 3.11.4."""
+    with tarfile.open(archive) as members:
+        for member in members:
+            path = (folder / member.name).resolve()
+            if not path.is_relative_to(folder.resolve()):
+                raise ValueError(f"{member.name} lies outside the archive's folder")
+            if member.isfile() and (content := members.extractfile(member)):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("wb") as file:
+                    shutil.copyfileobj(content, file)

@@ -5,6 +5,7 @@ import numpy as np
 from edlasr.adaptation.mce import Parameters
 from edlasr.arrays import Array
 from edlasr.compiled import ZERO, kernel
+from edlasr.corpus.silence import quiet_frames
 from edlasr.features.frontend import BANDS
 
 QUIET_SHARE = 0.25
@@ -20,8 +21,8 @@ def neutral() -> Parameters:
 
 def quiet_level(spectrum: Array) -> Array:
     """A clip's own noise estimate, (BANDS,), to which μn is an offset."""
-    count = max(int(QUIET_SHARE * len(spectrum)), 1)
-    return np.full(count, 1 / count, np.float32) @ spectrum[spectrum[:, -1].argsort()[:count], :BANDS]
+    quiet = quiet_frames(spectrum[:, -1], QUIET_SHARE)
+    return np.full(len(quiet), 1 / len(quiet), np.float32) @ spectrum[quiet, :BANDS]
 
 
 class Noisy:

@@ -7,6 +7,7 @@ import numpy as np
 from edlasr.adaptation.vts import PAIR, WARP_SLOPE, Compensated, Distortion, each_stream, slopes
 from edlasr.arrays import Array
 from edlasr.compiled import ONE, ZERO, kernel, summing_kernel
+from edlasr.corpus.silence import quiet_frames
 from edlasr.features.cepstra import CEPSTRA
 
 QUIET_SHARES = (0.1, 0.4)  # the least and the most of a clip that is taken for noise
@@ -39,10 +40,9 @@ class Prior:
 
 def first_guess(features: Array, prior: Prior) -> Distortion:
     """The noise is the quietest frames, and the channel is the expected one."""
-    least, most = (int(share * len(features)) for share in QUIET_SHARES)
-    count = max(min(len(features) - WORD_FRAMES, most), least, 1)
-    order = features[:, 0].argsort()[:count]
-    quiet = features.take(order, axis=0)
+    share = max(min(1 - WORD_FRAMES / len(features), QUIET_SHARES[1]), QUIET_SHARES[0])
+    quiet = features.take(quiet_frames(features[:, 0], share), axis=0)
+    count = len(quiet)
     average = np.full(count, 1 / count, np.float32)
     mean = average @ quiet
     mean[CEPSTRA:] = 0

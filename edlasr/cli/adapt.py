@@ -3,10 +3,9 @@
 import argparse
 import logging
 
-from edlasr.cli.options import add_allow_pipes, add_jobs, positive, settings_from, whole
+from edlasr.cli.options import add_allow_pipes, add_jobs, positive, settings_from, whole, workers_from
 from edlasr.errors import blame
-from edlasr.files import protect_inputs
-from edlasr.jobs import Workers
+from edlasr.files import check_output
 from edlasr.recognition.settings import COMPENSATIONS, AdaptSettings
 
 
@@ -30,13 +29,13 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.recognition.environment import adapt, require_known_words
     from edlasr.recognition.saved import Saved
 
-    settings, model, workers = settings_from(args, AdaptSettings), Saved.load(args.model).model, Workers(args.jobs)
+    settings, model, workers = settings_from(args, AdaptSettings), Saved.load(args.model).model, workers_from(args)
     with blame(args.model):
         model.domain(settings.compensation or model.adapts_in)
     utterances = []
     for folder in args.data:
         found = read_datadir(folder, True, args.allow_pipes)
-        protect_inputs(args.output, [args.model, *input_files(folder, found)])
+        check_output(args.output, [args.model, *input_files(folder, found)])
         with blame(folder):
             require_known_words(model, found)
         utterances += found

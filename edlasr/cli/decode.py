@@ -2,9 +2,8 @@
 
 import argparse
 
-from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, add_model, load_decoder
-from edlasr.files import protect_inputs
-from edlasr.jobs import Workers
+from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, add_model, load_decoder, workers_from
+from edlasr.files import check_output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,5 +21,5 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.recognition.decoding import transcribe
 
     decoder, utterances = load_decoder(args), read_datadir(args.data, False, args.allow_pipes)
-    protect_inputs(args.output, [args.model, args.env or args.model, *input_files(args.data, utterances)])
-    write_table(args.output, transcribe(decoder, utterances, not args.no_speaker_adapt, Workers(args.jobs)))
+    check_output(args.output, [args.model, args.env or args.model, *input_files(args.data, utterances)])
+    write_table(args.output, transcribe(decoder, utterances, not args.no_speaker_adapt, workers_from(args)))

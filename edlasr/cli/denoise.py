@@ -5,11 +5,10 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-from edlasr.cli.options import add_jobs, report, settings_from
+from edlasr.cli.options import add_jobs, report, settings_from, workers_for_files
 from edlasr.enhance.settings import METHODS, PRESETS, DenoiseSettings
 from edlasr.errors import UserError
-from edlasr.files import protect_inputs
-from edlasr.jobs import Workers
+from edlasr.files import check_output
 
 MOST_SPEECH_FILES = 200
 
@@ -27,7 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from edlasr.corpus.audio import audio_files, read_audio
+    from edlasr.corpus.audio import read_audio
+    from edlasr.corpus.finding import audio_files
     from edlasr.enhance.denoiser import OPENING_SECONDS, Denoiser
     from edlasr.enhance.noise_model import NoiseModel
     from edlasr.enhance.recordings import denoise_files, plan_outputs
@@ -46,13 +46,13 @@ def run(args: argparse.Namespace) -> int:
     if args.save_noise:
         if not settings.mixture:
             raise UserError("--save-noise goes with the methods mpe-1-gmm and mpe-2-gmm")
-        protect_inputs(args.save_noise, [*others, *(source for source, _ in pairs)])
+        check_output(args.save_noise, [*others, *(source for source, _ in pairs)])
         samples, rate = read_audio(pairs[0][0], OPENING_SECONDS)
         model = denoiser.noise_model(rate) if args.noise else NoiseModel.fit(samples, rate, pauses_only=True)
         model.save(args.save_noise)
         denoiser = replace(denoiser, noise=model)
     problems = 0
-    for problem in denoise_files(denoiser, pairs, Workers(args.jobs)):
+    for problem in denoise_files(denoiser, pairs, workers_for_files(args, (source for source, _ in pairs))):
         problems += 1
         report(problem)
     return 1 if problems else 0

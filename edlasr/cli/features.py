@@ -3,9 +3,8 @@
 import argparse
 from pathlib import Path
 
-from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, positive
-from edlasr.files import protect_inputs
-from edlasr.jobs import Workers
+from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, positive, workers_from
+from edlasr.files import check_output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,5 +23,5 @@ def run(args: argparse.Namespace) -> None:
     utterances = read_datadir(args.data, False, args.allow_pipes)
     ark, scp = args.output / "feats.ark", args.output / "feats.scp"
     for output in ark, scp:
-        protect_inputs(output, input_files(args.data, utterances))
-    export_features(utterances, ark, scp, args.rate or utterances[0].read()[1], args.cmn, Workers(args.jobs))
+        check_output(output, input_files(args.data, utterances))
+    export_features(utterances, ark, scp, args.rate or utterances[0].read()[1], args.cmn, workers_from(args))

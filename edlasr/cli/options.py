@@ -1,20 +1,24 @@
 """What several commands share."""
 
 import argparse
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from edlasr.errors import blame
-from edlasr.jobs import all_cores
+from edlasr.files import PathLike
+from edlasr.jobs import Workers, all_cores
 from edlasr.recognition.settings import COMPENSATIONS
 
 if TYPE_CHECKING:
     from edlasr.recognition.decoding import Decoder
 
 T = TypeVar("T")
+
+PARALLEL_BYTES = 10_000_000
 
 
 def whole(text: str) -> int:
@@ -34,7 +38,17 @@ def add_data(parser: argparse.ArgumentParser) -> None:
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--jobs", type=positive, default=all_cores(), metavar="N", help="default: all cores")
+    parser.add_argument("--jobs", type=positive, metavar="N", help="default: all cores, if the work is long enough")
+
+
+def workers_from(args: argparse.Namespace) -> Workers:
+    return Workers(args.jobs) if args.jobs else Workers(on_demand=True)
+
+
+def workers_for_files(args: argparse.Namespace, paths: Iterable[PathLike]) -> Workers:
+    """One file may be a long task, so the default goes by their size."""
+    size = sum(os.path.getsize(path) for path in paths if os.path.isfile(path))  # noqa: PTH113, PTH202
+    return Workers(args.jobs or (all_cores() if size > PARALLEL_BYTES else 1))
 
 
 def add_allow_pipes(parser: argparse.ArgumentParser) -> None:

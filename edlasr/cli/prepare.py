@@ -1,30 +1,55 @@
 """`edlasr prepare`"""
 
 import argparse
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
-from edlasr.cli.options import add_allow_pipes, add_jobs, add_pattern, whole
-from edlasr.jobs import Workers
+from edlasr.cli.options import add_allow_pipes, add_jobs, add_pattern, whole, workers_from
+from edlasr.errors import blame
+
+NAMES_SHOWN = 50
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", metavar="CORPUS", help="a folder of audio, a CSV manifest, or Kaldi data directories")
     parser.add_argument("-o", "--output", required=True, metavar="DIR", help="gets train, dev and test")
     add_pattern(parser)
+    parser.add_argument("--no-split", action="store_true", help="put every recording in train, and hold none out")
     parser.add_argument("--seed", type=whole, default=0, metavar="N", help="decides who is held out")
     add_allow_pipes(parser)
     add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from edlasr.corpus.prepare import prepare, read_corpus
+    from edlasr.corpus.importing import read_corpus
+    from edlasr.corpus.prepare import prepare
+    from edlasr.corpus.splits import complete_splits
 
-    corpus = read_corpus(args.corpus, args.output, args.pattern, args.allow_pipes)
-    for name, utterances in prepare(corpus, args.output, args.seed, Workers(args.jobs)).items():
-        words, speakers = {one.word for one in utterances}, {one.speaker for one in utterances}
-        known = (
-            f", {len(speakers)} speaker{'s' * (len(speakers) > 1)}"
-            if all(one.speaker for one in corpus.splits["train"])
-            else ""
-        )
-        print(f"{Path(args.output, name)}: {len(utterances)} recordings, {len(words)} words{known}")
+    corpus = read_corpus(args.corpus, args.pattern, args.allow_pipes)
+    with blame(args.corpus):
+        splits = {"train": corpus.utterances} if args.no_split else complete_splits(corpus.splits, args.seed)
+    prepare(replace(corpus, splits=splits), args.output, workers_from(args))
+
+    print(_tally("word", (corpus.spellings.get(str(one.word), str(one.word)) for one in corpus.utterances)))
+    known = all(one.speaker for one in corpus.utterances)
+    print(
+        _tally("speaker", (str(one.speaker) for one in corpus.utterances)) if known else "The speakers are not named."
+    )
+    for name, utterances in splits.items():
+        counts = [_count(len(utterances), "recording"), _count(len({one.word for one in utterances}), "word")]
+        counts += [_count(len({one.speaker for one in utterances}), "speaker")] if known else []
+        print(f"{Path(args.output, name)}: {', '.join(counts)}")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _tally(noun: str, names: Iterable[str]) -> str:
+    """Each name with its number of takes. Where there are too many to show, the rarest are shown."""
+    takes = Counter(names)
+    shown = sorted(sorted(takes, key=takes.__getitem__)[:NAMES_SHOWN])
+    more = f", and {len(takes) - len(shown)} more with at least as many" if len(takes) > len(shown) else ""
+    return f"{_count(len(takes), noun)}, with their takes: {', '.join(f'{one} ({takes[one]})' for one in shown)}{more}"

@@ -19,14 +19,15 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.evaluation.denoising import quality_table
     from edlasr.evaluation.tables import as_text
     from edlasr.experiment.config import resolve
-    from edlasr.experiment.denoising import OUTPUTS, Settings, stages
-    from edlasr.experiment.stages import claim, run_stages
+    from edlasr.experiment.denoising import Settings, stages
+    from edlasr.experiment.folder import claim
+    from edlasr.experiment.stages import run_stages
 
     folder = Path(args.exp).resolve()
     flags = given_flags(args, paths=["speech", "noise_dir"], others=["realisations"])
     settings, memory = resolve(Settings, "denoising", folder, args.config, flags)
-    planned = stages(settings, folder, Workers(args.nj, args.scheduler))
-    with claim(folder, OUTPUTS, memory):
+    planned, inputs = stages(settings, folder, Workers(args.nj, args.scheduler))
+    with claim(folder, planned, inputs, memory):
         run_stages(planned, folder, None, len(planned) - 1)
     print(f"More in {folder / 'RESULTS.md'}\n")
     print(as_text(quality_table(json.loads(read_text(folder / "results.json")))))

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from edlasr.cli.options import add_allow_pipes, add_experiment, add_pattern, given_flags
-from edlasr.enhance.settings import MPE_METHODS
+from edlasr.enhance.settings import FRONT_END_METHODS
 from edlasr.errors import UserError
 from edlasr.files import read_text
 from edlasr.jobs import Workers
@@ -21,7 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--corpus", metavar="PATH", help="as for `edlasr prepare`; `none` is the built-in synthetic one"
     )
     add_pattern(parser)
-    parser.add_argument("--denoise", choices=(*MPE_METHODS, "none"), help="adds the systems mpe and mpe+edl")
+    parser.add_argument(
+        "--denoise", metavar="METHOD", help=f"{', '.join(FRONT_END_METHODS)} or none; adds mpe and mpe+edl"
+    )
     add_allow_pipes(parser)
     add_experiment(parser, "isolated_words")
 
@@ -30,17 +32,19 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.evaluation.tables import as_text, wer_table
     from edlasr.experiment.conditions import Inputs
     from edlasr.experiment.config import resolve
+    from edlasr.experiment.folder import claim
     from edlasr.experiment.isolated_words import stages
     from edlasr.experiment.plan import Layout, Settings
-    from edlasr.experiment.stages import claim, run_stages
+    from edlasr.experiment.stages import run_stages
 
     if (args.stage or 0) > args.stop_stage:
         raise UserError(f"--stage {args.stage} lies after --stop-stage {args.stop_stage}")
     folder = Path(args.exp).resolve()
     flags = given_flags(args, paths=["corpus", "noise_dir"], others=["pattern", "denoise"])
     settings, memory = resolve(Settings, "isolated_words", folder, args.config, flags)
-    planned = stages(Inputs(settings, Layout(folder), args.allow_pipes), Workers(args.nj, args.scheduler))
-    with claim(folder, Layout.OUTPUTS, memory):
+    inputs = Inputs(settings, Layout(folder), args.allow_pipes)
+    planned = stages(inputs, Workers(args.nj, args.scheduler))
+    with claim(folder, planned, inputs.files, memory):
         run_stages(planned, folder, args.stage, args.stop_stage)
     if args.stop_stage == LAST_STAGE:
         print(f"More in {folder / 'report.html'} and RESULTS.md\n")

@@ -2,17 +2,20 @@
 
 import argparse
 import json
+import math
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edlasr.cli.options import add_jobs, add_model, load_decoder, positive, report, settings_from
+from edlasr.cli.options import add_jobs, add_model, load_decoder, positive, report, settings_from, workers_for_files
 from edlasr.corpus.tables import to_token
-from edlasr.errors import UserError
-from edlasr.jobs import Workers, batched
+from edlasr.errors import UserError, blame
+from edlasr.jobs import batched
 from edlasr.recognition.settings import RecognizeSettings
 
 if TYPE_CHECKING:
@@ -20,12 +23,11 @@ if TYPE_CHECKING:
     from edlasr.recognition.words import Word
 
 FILES_PER_TASK = 32
-LIVE_BYTES = 1 << 14
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
-    parser.add_argument("audio", nargs="+", metavar="AUDIO", help="files, or - for raw PCM on standard input")
+    parser.add_argument("audio", nargs="+", metavar="AUDIO", help="files, or - for standard input")
     forms = parser.add_mutually_exclusive_group()
     for name, text in [
         ("json", "a JSON object per line, with times, confidences and n-best lists"),
@@ -35,29 +37,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
         forms.add_argument(f"--{name}", dest="form", action="store_const", const=name, help=text)
     parser.add_argument("--threshold", type=float, metavar="P", help="drop words with a lower confidence")
     parser.add_argument("--nbest", type=positive, metavar="N", help=f"default: {RecognizeSettings.nbest}")
-    parser.add_argument("--rate", type=positive, metavar="HZ", help="of standard input: mono, 16-bit, little-endian")
+    parser.add_argument(
+        "--rate", type=positive, metavar="HZ", help="of standard input with no header: mono, 16-bit, little-endian"
+    )
     add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     live = "-" in args.audio
-    if live != bool(args.rate) or (live and len(args.audio) > 1):
-        raise UserError("for raw PCM on standard input give `-` alone and --rate; files carry their own rate")
-    if args.form in ("ctm", "text") and len({_key(path) for path in args.audio}) < len(args.audio):
-        raise UserError(f"--{args.form} names each file without its folder or suffix, and two would be named alike")
+    if (live and len(args.audio) > 1) or (args.rate and not live):
+        raise UserError(
+            "give `-` alone for standard input, with --rate if it has no header; files carry their own rate"
+        )
+    keys = _keys(args.audio) if args.form in ("ctm", "text") else {}
     settings, decoder = settings_from(args, RecognizeSettings), load_decoder(args)
     if live:
         for word in _listen(decoder, args.rate, settings):
-            print(*_lines("-", [word], args.form), sep="\n", flush=True)
+            print(*_lines("-", "stdin", [word], args.form), sep="\n", flush=True)
         return 0
-    failed, pieces = False, batched(args.audio, min(FILES_PER_TASK, -(-len(args.audio) // args.jobs)))
-    for results in Workers(args.jobs).map(partial(_try_each, decoder, settings), pieces):
+    paths = sorted(args.audio, key=keys.__getitem__) if args.form == "ctm" else args.audio  # as sclite demands
+    workers = workers_for_files(args, paths)
+    failed, chunks = False, batched(paths, min(FILES_PER_TASK, math.ceil(len(paths) / workers.count)))
+    for results in workers.map(partial(_try_each, decoder, settings), chunks):
         for path, result in results:
             if isinstance(result, UserError):
                 failed = True
                 report(result)
             else:
-                sys.stdout.writelines(f"{line}\n" for line in _lines(path, result, args.form))
+                sys.stdout.writelines(f"{line}\n" for line in _lines(path, keys.get(path, ""), result, args.form))
     return int(failed)
 
 
@@ -75,31 +82,35 @@ def _try_each(
     return results
 
 
-def _listen(decoder: "Decoder", rate: int, settings: RecognizeSettings) -> Iterator["Word"]:
-    import numpy as np
-
+def _listen(decoder: "Decoder", rate: int | None, settings: RecognizeSettings) -> Iterator["Word"]:
+    from edlasr.corpus.live import open_live
     from edlasr.recognition.stream import Stream
 
-    stream, pending = Stream(decoder, rate, settings), b""
-    while received := sys.stdin.buffer.read1(LIVE_BYTES):  # type: ignore[union-attr]
-        pending += received
-        yield from stream.feed(np.frombuffer(pending, "<i2", len(pending) // 2))
-        pending = pending[len(pending) // 2 * 2 :]
-    yield from stream.finish()
+    with blame("standard input"), open_live(sys.stdin.buffer, rate) as audio:
+        stream = Stream(decoder, audio.rate, settings)
+        for block in audio.blocks():
+            yield from stream.feed(block)
+        yield from stream.finish()
 
 
-def _key(path: str) -> str:
-    return "stdin" if path == "-" else to_token(Path(path).stem)
+def _keys(paths: Sequence[str]) -> dict[str, str]:
+    """An id for each file: its name, with as many of its folders, and at last its suffix, as keep all ids distinct."""
+    parts = [Path(os.path.abspath(path)).parts[1:] for path in paths]  # noqa: PTH100
+    for with_suffix, depth in product([False, True], range(1, max(map(len, parts)) + 1)):
+        names = [[*own[-depth:-1], own[-1] if with_suffix else Path(own[-1]).stem] if own else [] for own in parts]
+        keys = [to_token("-".join(name)) for name in names]
+        if len(set(keys)) == len(paths):
+            return dict(zip(paths, keys, strict=True))
+    twice = next(path for path, key in zip(paths, keys, strict=True) if keys.count(key) > 1)
+    raise UserError(f"{twice}: is given twice, or beside a file of the same name but for spaces; ids must differ")
 
 
-def _lines(path: str, words: Sequence["Word"], form: str | None) -> list[str]:
+def _lines(path: str, key: str, words: Sequence["Word"], form: str | None) -> list[str]:
     if form == "json":
         listed = [asdict(one) | {"nbest": [{"word": w, "confidence": p} for w, p in one.nbest]} for one in words]
         return [json.dumps({"path": path, "words": listed}, ensure_ascii=False)]
     if form == "ctm":
-        return [
-            f"{_key(path)} 1 {w.start:.2f} {w.end - w.start:.2f} {to_token(w.word)} {w.confidence:.2f}" for w in words
-        ]
+        return [f"{key} 1 {w.start:.2f} {w.end - w.start:.2f} {to_token(w.word)} {w.confidence:.2f}" for w in words]
     if form == "text":
-        return [" ".join([_key(path), *(to_token(one.word) for one in words)])]
+        return [" ".join([key, *(to_token(one.word) for one in words)])]
     return [f"{path}\t{' '.join(one.word for one in words)}"]

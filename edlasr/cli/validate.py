@@ -2,8 +2,7 @@
 
 import argparse
 
-from edlasr.cli.options import add_allow_pipes, add_data, add_jobs
-from edlasr.jobs import Workers
+from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, workers_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +14,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from edlasr.corpus.validation import validate
 
-    count, problems = validate(args.data, args.allow_pipes, Workers(args.jobs))
+    count, problems = validate(args.data, args.allow_pipes, workers_from(args))
     print(*problems, f"{args.data}: {count} utterances, {len(problems) or 'no'} problems", sep="\n")
     return 1 if problems else 0

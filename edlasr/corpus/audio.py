@@ -1,121 +1,159 @@
-"""Audio in and out."""
+"""Reading recordings as streams of blocks, to their true end.
+
+A WAV file whose header accounts for its bytes goes to libsndfile, which is quick to load. All else goes to FFmpeg.
+"""
 
 import io
 import os
+import stat
+import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
+from typing import IO, Protocol
 
 import numpy as np
 import soundfile
-import soxr
-from numpy.typing import ArrayLike
 
 from edlasr.arrays import Array
-from edlasr.errors import UserError, blame, require_whole
+from edlasr.corpus.samples import Sound, to_float, to_mono
+from edlasr.errors import UserError, blame
 from edlasr.files import PathLike
 
-Sound = tuple[Array, int]  # mono float32 samples, and their rate
-
 BLOCK_FRAMES = 1 << 17
-MOST_CHANNELS = 1024
-RATES = (4000, 384_000)  # for recognition
-AUDIO_SUFFIXES = frozenset(
-    {".aif", ".aifc", ".aiff", ".au", ".caf", ".flac", ".mp3", ".nist", ".oga", ".ogg", ".opus", ".rf64", ".snd"}
-    | {".sph", ".voc", ".w64", ".wav", ".wave"}
-)
-UNDECODABLE_SUFFIXES = frozenset({".3gp", ".aac", ".amr", ".m4a", ".mp4", ".webm", ".wma"})  # what phones record
+MAX_TRAILER_BYTES = 512  # so few stray bytes after a WAV file's last chunk are padding or a tag, not samples
+
+
+class Decoder(Protocol):
+    @property
+    def rate(self) -> int: ...
+
+    @property
+    def channels(self) -> int: ...
+
+    def blocks(self) -> Iterator[Array]:
+        """The samples that are left, as float32 (samples, channels)."""
+
+
+class WavDecoder:
+    def __init__(self, sound: soundfile.SoundFile) -> None:
+        self.sound, self.rate, self.channels = sound, sound.samplerate, sound.channels
+
+    def blocks(self, start: int = 0, end: int | None = None) -> Iterator[Array]:
+        """With a `start`, the encoding must be one that libsndfile can seek in."""
+        sound, end = self.sound, self.sound.frames if end is None else min(end, self.sound.frames)
+        if start:
+            sound.seek(start)
+        dtype = "int16" if sound.subtype == "PCM_16" else "float32"  # numpy converts integers faster
+        for first in range(start, end, BLOCK_FRAMES):
+            yield to_float(sound.read(min(BLOCK_FRAMES, end - first), dtype, always_2d=True))
 
 
 @contextmanager
-def open_audio(path: PathLike, content: bytes | None = None) -> Iterator[soundfile.SoundFile]:
-    """Open a file for reading, or its `content` if that is at hand. Failures to open or to decode are UserErrors."""
-    try:
-        with soundfile.SoundFile(os.fsencode(path) if content is None else io.BytesIO(content)) as sound:
-            yield sound
-    except soundfile.LibsndfileError as error:
-        cause = _file_problem(Path(path)) if content is None else None
-        raise UserError(f"{path}: {cause or f'damaged, or not audio ({error.error_string})'}") from error
-    except TypeError as error:
-        if Path(path).suffix.lower() != ".raw":
-            raise
-        raise UserError(f"{path}: raw samples have no header to give their rate; convert the file to WAV") from error
+def open_audio(path: PathLike) -> Iterator[Decoder]:
+    """Every UserError in the block, including a failure to open or to decode, is blamed on the file."""
+    with blame(path), open_file(path) as file, decode(file) as decoder:
+        yield decoder
 
 
-def _file_problem(path: Path) -> str | None:
-    """libsndfile reports each of these as a system error or an unknown format."""
+def open_file(path: PathLike) -> IO[bytes]:
     try:
-        with path.open("rb") as file:
-            if not file.read(1):
-                return "the file is empty"
-    except OSError as error:
-        return error.strerror
-    if path.suffix.lower() in UNDECODABLE_SUFFIXES:
-        return f"{path.suffix} audio cannot be decoded; convert it to WAV or FLAC, for example with ffmpeg"
-    return None
+        return open(path, "rb", buffering=0)  # noqa: PTH123
+    except (OSError, ValueError) as error:
+        raise UserError(getattr(error, "strerror", None) or str(error)) from error
+
+
+@contextmanager
+def decode(file: IO[bytes]) -> Iterator[Decoder]:
+    """`file` is unbuffered, and may be a pipe."""
+    size = _size(file)
+    if size == 0:
+        raise UserError("the file is empty")
+    with ExitStack() as stack:
+        if size is None or not _is_complete_wav(file, size):
+            from edlasr.corpus.ffmpeg import open_ffmpeg
+
+            yield stack.enter_context(open_ffmpeg(file, live=size is None))
+            return
+        try:
+            yield WavDecoder(stack.enter_context(soundfile.SoundFile(file.fileno(), closefd=False)))
+        except soundfile.LibsndfileError as error:
+            raise UserError(f"damaged, or not audio ({error.error_string})") from error
+
+
+def _size(file: IO[bytes]) -> int | None:
+    """None for a pipe."""
+    if not file.seekable():
+        return None
+    status = os.fstat(file.fileno())
+    file.seek(0)
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def _is_complete_wav(file: IO[bytes], size: int) -> bool:
+    """Whether this is a WAV file with no samples past the length in its header.
+
+    A recorder that writes to a pipe, or is cut off, leaves that length too small.
+    """
+
+    def read(position: int, count: int) -> bytes:
+        file.seek(position)
+        content = file.read(count)
+        file.seek(0)
+        return content
+
+    opening = read(0, 12)
+    if opening[:4] not in (b"RIFF", b"RF64") or opening[8:] != b"WAVE":
+        return False
+    position = len(opening)
+    while size - position > MAX_TRAILER_BYTES:
+        name, length = struct.unpack("<4sI", read(position, 8))
+        if name == b"RIFF":
+            raise UserError(
+                "this is several WAV files joined end to end; join them with an audio editor, sox or ffmpeg"
+            )
+        if name.startswith((b"ID3", b"TAG", b"APET")):
+            return True
+        position += 8 + length + length % 2
+        is_chunk = name.isascii() and name.decode().isprintable() and position <= size + 1
+        if not is_chunk and name != b"data":
+            return False
+    return True
+
+
+def read_blocks(decoder: Decoder) -> Iterator[Array]:
+    """The decoder's blocks, of which there must be one."""
+    empty = True
+    for block in decoder.blocks():
+        empty = False
+        yield block
+    if empty:
+        raise UserError("the file holds no samples")
+
+
+def read_samples(decoder: Decoder, seconds: float | None = None) -> Array:
+    """All the samples, or those of the first `seconds`, as (samples, channels)."""
+    limit = None if seconds is None else round(seconds * decoder.rate)
+    blocks, count = [], 0
+    for block in read_blocks(decoder):
+        blocks.append(block)
+        count += len(block)
+        if limit is not None and count >= limit:
+            break
+    return (blocks[0] if len(blocks) == 1 else np.concatenate(blocks))[:limit]
 
 
 def read_audio(path: PathLike, seconds: float | None = None) -> Sound:
-    """The whole recording, or its first `seconds`."""
-    with open_audio(path) as sound, blame(path):
-        frames = sound.frames if seconds is None else min(sound.frames, round(seconds * sound.samplerate))
-        return to_mono(read_frames(sound, frames)), sound.samplerate
+    """The whole recording, or its first `seconds`, in mono."""
+    with open_audio(path) as decoder:
+        return to_mono(read_samples(decoder, seconds)), decoder.rate
 
 
-def read_frames(sound: soundfile.SoundFile, frames: int) -> Array:
-    """The next `frames` of an open file, as float32 (samples,) or (samples, channels)."""
-    samples = _read(sound, frames)
-    if not len(samples):
-        raise UserError("the file holds no samples")
-    return samples
-
-
-def read_blocks(sound: soundfile.SoundFile) -> Iterator[Array]:
-    """An open file a little at a time, shaped as by `read_frames`."""
-    block = read_frames(sound, BLOCK_FRAMES)
-    while len(block):
-        yield block
-        block = _read(sound, BLOCK_FRAMES)
-
-
-def _read(sound: soundfile.SoundFile, frames: int) -> Array:
-    return to_float(sound.read(frames, "int16" if sound.subtype == "PCM_16" else "float32"))  # numpy converts faster
-
-
-def to_float(samples: ArrayLike) -> Array:
-    """Samples as float32 with full scale at 1. Integers are scaled by their type; unsigned ones are centred."""
-    array = np.asarray(samples)
-    if array.ndim not in (1, 2) or (array.ndim == 2 and not 0 < array.shape[1] <= MOST_CHANNELS):
-        raise UserError(f"samples must have the shape (samples,) or (samples, channels), not {array.shape}")
-    if array.dtype == np.int64:  # what a list of whole numbers becomes; no recording has 64 bits
-        array = array.astype(np.int16 if (array == array.astype(np.int16)).all() else np.int32)
-    if array.dtype.kind in "iu":
-        half = np.float32(2.0 ** (8 * array.itemsize - 1))
-        scaled = array.astype(np.float32)
-        scaled /= half
-        return scaled if array.dtype.kind == "i" else scaled - np.float32(1)
-    if array.dtype.kind != "f":
-        raise UserError(f"samples must be integers or floats, not {array.dtype}")
-    array = array.astype(np.float32, copy=False)
-    if not np.isfinite(array).all():
-        raise UserError("some samples are NaN or infinite")
-    return array
-
-
-def require_rate(rate: int) -> int:
-    require_whole("the sample rate", rate, *RATES)
-    return int(rate)
-
-
-def to_mono(samples: Array) -> Array:
-    """The mean of the channels of (samples, channels)."""
-    if samples.ndim == 1:
-        return samples
-    return samples @ np.full(samples.shape[1], 1 / samples.shape[1], np.float32)
-
-
-def resample(samples: Array, rate: int, new_rate: int) -> Array:
-    return samples if rate == new_rate else soxr.resample(samples, rate, new_rate)
+def is_kaldi_wav(path: PathLike) -> bool:
+    """Whether Kaldi would read all of the file: 16-bit mono WAV under a true header."""
+    with open_audio(path) as decoder:
+        if not isinstance(decoder, WavDecoder):
+            return False
+        return (decoder.sound.format, decoder.sound.subtype, decoder.channels) == ("WAV", "PCM_16", 1)
 
 
 def wav_bytes(samples: Array, rate: int) -> bytes:
@@ -128,27 +166,3 @@ def wav_bytes(samples: Array, rate: int) -> bytes:
     file = io.BytesIO()
     soundfile.write(file, whole, rate, format="WAV")
     return file.getvalue()
-
-
-def is_kaldi_wav(path: PathLike) -> bool:
-    with open_audio(path) as sound:
-        return (sound.format, sound.subtype, sound.channels) == ("WAV", "PCM_16", 1)
-
-
-def audio_files(folder: PathLike) -> list[Path]:
-    """Every recording under a folder, sorted, without hidden files and folders.
-
-    Formats that cannot be decoded are listed too, so that they are reported instead of passed over.
-    """
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
-        here = Path(parent).resolve()
-        folders[:] = [
-            name for name in folders if not name.startswith(".") and not here.is_relative_to((here / name).resolve())
-        ]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in AUDIO_SUFFIXES | UNDECODABLE_SUFFIXES)
-
-
-def _refuse(error: OSError) -> None:
-    raise UserError(f"{error.filename}: {error.strerror}") from error

@@ -1,13 +1,14 @@
 """Kaldi data directories: wav.scp, text, utt2spk, spk2utt and segments."""
 
 import math
+import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from edlasr.corpus.tables import SPELLINGS, refuse, survey_table, to_token, write_table
 from edlasr.corpus.utterance import Segment, Utterance
 from edlasr.errors import UserError
-from edlasr.files import PathLike
+from edlasr.files import PathLike, as_on_disk
 
 TABLES = ("wav.scp", "text", "utt2spk", "spk2utt", "segments", SPELLINGS)
 
@@ -40,11 +41,12 @@ def survey_datadir(folder: PathLike, labelled: bool, allow_pipes: bool) -> tuple
     words = _column(text, "word", index, ids, problems) if labelled else {}
     words = {key: to_token(word) for key, word in words.items()}
     speakers = _column(utt2spk, "speaker", index, ids, problems) if utt2spk.exists() else {}
-    utterances = [
-        Utterance(key, usable[name].removesuffix("|"), words.get(key), speakers.get(key), cut, usable[name][-1] == "|")
-        for key, (name, cut) in sorted(cuts.items())
-        if name in usable
-    ]
+    utterances = []
+    for key, (recording, cut) in sorted(cuts.items()):
+        if source := usable.get(recording):
+            piped = source.endswith("|")
+            source = source.removesuffix("|") if piped else as_on_disk(source)
+            utterances.append(Utterance(key, source, words.get(key), speakers.get(key), cut, piped))
     return utterances, problems
 
 
@@ -62,7 +64,7 @@ def _usable_sources(scp: Path, sources: Mapping[str, str], allow_pipes: bool, pr
 def _parse_segments(
     path: Path, lines: Mapping[str, str], recordings: Collection[str], problems: list[str]
 ) -> dict[str, tuple[str, Segment]]:
-    cuts = {}
+    cuts, reading = {}, os.urandom(8).hex()
     for key, line in lines.items():
         try:
             recording, first, last, *rest = line.split()
@@ -76,7 +78,7 @@ def _parse_segments(
         elif recording not in recordings:
             problems.append(f"{path}: {key} is part of the recording {recording}, which wav.scp lacks")
         else:
-            cuts[key] = recording, Segment(start, None if end == -1 else end, channel)
+            cuts[key] = recording, Segment(start, None if end == -1 else end, channel, reading)
     return cuts
 
 
@@ -107,11 +109,10 @@ def write_datadir(folder: PathLike, utterances: Sequence[Utterance], spellings: 
     write_table(Path(folder, "utt2spk"), {utterance.id: str(utterance.speaker) for utterance in utterances})
     write_table(Path(folder, "spk2utt"), {speaker: " ".join(sorted(ids)) for speaker, ids in by_speaker.items()})
     write_table(Path(folder, SPELLINGS), {token: word for token, word in spellings.items() if token != word})
-    Path(folder, "segments").unlink(missing_ok=True)  # an earlier one would not describe these recordings
     write_table(Path(folder, "wav.scp"), {utterance.id: utterance.source for utterance in utterances})
 
 
 def input_files(folder: PathLike, utterances: Sequence[Utterance]) -> Iterator[PathLike]:
     """Every file that the directory is made of: its tables, then its audio."""
     yield from (Path(folder, name) for name in TABLES)
-    yield from dict.fromkeys(utterance.source for utterance in utterances if not utterance.piped)
+    yield from filter(None, dict.fromkeys(utterance.path for utterance in utterances))

@@ -1,41 +1,84 @@
-"""Corpora that are just audio files, with the words and speakers in the names of the files and folders."""
+"""Corpora that are just audio files, with the words, speakers and splits in the names of the files and folders."""
 
+import logging
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from edlasr.corpus.audio import audio_files
-from edlasr.corpus.manifest import Recording
+from edlasr.corpus.finding import COPY_NAME, PREPARED, audio_files
+from edlasr.corpus.manifest import Recording, split_named
 from edlasr.corpus.tables import refuse
 from edlasr.errors import UserError
 
 EXAMPLE = "--pattern '{word}_{speaker}_{take}'"
+EXPERIMENT_MARKS = ("settings.json", ".lock")  # a recipe leaves these in its folder
+NOT_A_WORD = re.compile(r"_.*|background[ _-]?noises?", re.IGNORECASE)  # as `_background_noise_` in Speech Commands
+
+log = logging.getLogger(__name__)
 
 
-def read_folder(folder: Path, pattern: str | None, skip: Path) -> list[Recording]:
-    """The word is the top folder that a file is in, unless the `pattern` names it. Files under `skip` are ours."""
-    ours = (
-        folder / skip.resolve().relative_to(folder.resolve())
-        if skip.resolve().is_relative_to(folder.resolve())
-        else None
-    )
-    paths = [path for path in audio_files(folder) if ours is None or not path.is_relative_to(ours)]
+def read_folder(folder: Path, pattern: str | None) -> list[Recording]:
+    """Unless the `pattern` names the word, it is the top folder below any split folders and any wrapping folder."""
+    paths = [path for path in audio_files(folder, _is_no_corpus) if not _is_our_copy(path)]
     if not paths:
         raise UserError(f"{folder}: holds no audio files, manifest.csv or wav.scp")
     expression = compile_pattern(pattern or "{name}")
+    named_word = "word" in expression.groupindex
+    places = [path.relative_to(folder).parts[:-1] for path in paths]
+    level = _split_level(folder, places, named_word)
+    splits = [None if level is None else split_named(place[level]) for place in places]
+    if level is not None:
+        places = [place[:level] + place[level + 1 :] for place in places]
+    while all(len(place) > 1 and place[0] == places[0][0] for place in places):
+        places = [place[1:] for place in places]
+
     recordings, problems = [], []
-    for path in paths:
-        relative = path.relative_to(folder)
-        match = expression.search(relative.with_suffix("").as_posix())
-        fields = match.groupdict() if match else {}
-        word = fields.get("word", relative.parts[0] if len(relative.parts) > 1 else "")
+    for path, place, split in zip(paths, places, splits, strict=True):
+        match = expression.search(path.relative_to(folder).with_suffix("").as_posix())
         if match is None:
             problems.append(f"{path}: the name does not fit the pattern {pattern!r}")
-        elif not word.strip():
+            continue
+        word = match["word"] if named_word else place[0] if place else ""
+        if not word.strip():
             raise UserError(f"{path}: cannot tell its word; keep a folder for each word, or pass, say, {EXAMPLE}")
-        else:
-            recordings.append(Recording(path, word, fields.get("speaker")))
+        recordings.append(Recording(path, word, match.groupdict().get("speaker"), split))
     refuse(problems)
     return recordings
+
+
+def _is_no_corpus(folder: Path) -> bool:
+    if (folder / PREPARED).exists() or all((folder / name).exists() for name in EXPERIMENT_MARKS):
+        log.info("%s: passed over, as edlasr wrote it.", folder)
+        return True
+    if NOT_A_WORD.fullmatch(folder.name):
+        log.warning("%s: passed over, as its name marks it as no word.", folder)
+        return True
+    return False
+
+
+def _is_our_copy(path: Path) -> bool:
+    return path.parent.name == "audio" and bool(COPY_NAME.fullmatch(path.name))
+
+
+def _split_level(folder: Path, places: Sequence[tuple[str, ...]], named_word: bool) -> int | None:
+    """The depth at which the folders are train and dev or test, if there is one.
+
+    Folders called `train` and `test` are words when nothing else could name the word.
+    """
+    for level in range(max(map(len, places))):
+        inside = [place for place in places if len(place) > level and split_named(place[level])]
+        splits = {split_named(place[level]) for place in inside}
+        if "train" not in splits or not (named_word or all(len(place) > 1 for place in inside)):
+            continue
+        if len(inside) == len(places):
+            return level
+        if len(splits) > 1:
+            outside = next(place for place in places if len(place) <= level or not split_named(place[level]))
+            raise UserError(
+                f"{folder}: has split folders, but the recordings in {folder.joinpath(*outside)} are in none of them; "
+                "move those, or list the corpus in a manifest"
+            )
+    return None
 
 
 def compile_pattern(pattern: str) -> re.Pattern[str]:

@@ -2,16 +2,22 @@
 
 import csv
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from edlasr.corpus.finding import AUDIO_SUFFIXES
 from edlasr.corpus.tables import refuse
 from edlasr.errors import UserError
-from edlasr.files import read_text
+from edlasr.files import as_on_disk, read_text
 
 COLUMNS = ("path", "word", "speaker", "split")
 SPLITS = ("train", "dev", "test")
-SPLIT_NAMES = {"training": "train", "val": "dev", "valid": "dev", "validation": "dev", "testing": "test"}
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "development", "val", "valid", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
 HEADER_WITHIN = 20  # rows; a title may stand above it
 
 
@@ -25,6 +31,10 @@ class Recording:
     split: str | None = None
 
 
+def split_named(name: str) -> str | None:
+    return SPLIT_NAMES.get(name.lower())
+
+
 def read_manifest(path: Path) -> list[Recording]:
     """Paths are relative to the manifest. Every cell is text, so `007` and `no` stay words."""
     header, rows = _table(path)
@@ -34,16 +44,17 @@ def read_manifest(path: Path) -> list[Recording]:
         if not any(cells) or [cell.lower() for cell in cells] == header:
             continue
         row = dict(zip(header, cells + [""] * len(header), strict=False))
-        audio = path.parent / row["path"].replace("\\", "/")
-        split = row["split"].lower() if "split" in row else None
-        split = SPLIT_NAMES.get(split or "", split)
+        audio = Path(as_on_disk(str(path.parent / row["path"].replace("\\", "/"))))
+        split = split_named(row.get("split", ""))
         if empty := [name for name in COLUMNS if row.get(name) == ""]:
             problems.append(f"{path}, line {line}: no {' and no '.join(empty)}")
+        elif any("\n" in row.get(name, "") for name in COLUMNS):
+            problems.append(f"{path}, line {line}: a cell runs on into the next line; is a quote not closed?")
         elif any(cells[len(header) :]):
             problems.append(
                 f"{path}, line {line}: more cells than the header has; quote a cell that holds the separator"
             )
-        elif split not in (None, *SPLITS):
+        elif "split" in row and split is None:
             problems.append(f"{path}, line {line}: the split must be train, dev or test, not {row['split']!r}")
         elif audio in recordings:
             problems.append(f"{path}, line {line}: {row['path']} is listed twice")
@@ -55,14 +66,34 @@ def read_manifest(path: Path) -> list[Recording]:
 
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """The header in lower case, and the numbered rows under it. The separator is the one that reveals a header."""
-    text = read_text(path)
+    lines = list(io.StringIO(read_text(path)))
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        try:
-            for _, cells in zip(range(HEADER_WITHIN), reader, strict=False):
-                header = [cell.strip().lower() for cell in cells]
-                if {"path", "word"} <= set(header):
-                    return header, [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-        except csv.Error as error:
-            raise UserError(f"{path}, line {reader.line_num}: {error}") from error
+        for number, line in enumerate(lines[:HEADER_WITHIN], 1):
+            cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+            header = [cell.strip().lower() for cell in cells]
+            if {"path", "word"} <= set(header):
+                return header, list(_rows(path, lines, number, separator))
     raise UserError(f"{path}: a manifest needs a header row with the columns `path` and `word`")
+
+
+def _rows(path: Path, lines: list[str], skipped: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the line that it begins on. Reading is strict, or an unclosed quote would swallow rows."""
+    trimmed = (line.rstrip(" \n") + "\n" for line in lines[skipped:])
+    reader, line = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True), skipped + 1
+    try:
+        for row in reader:
+            if any(_holds_a_row(cell, separator, len(row)) for cell in row):
+                raise csv.Error("a quoted cell holds whole rows")
+            yield line, [cell.strip() for cell in row]
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(f"{path}, line {line}: a quote is misplaced or not closed ({error})") from error
+
+
+def _holds_a_row(cell: str, separator: str, columns: int) -> bool:
+    """Two stray quotes make one cell of all that lies between them."""
+    return any(
+        part.count(separator) >= columns - 1
+        and any(Path(one).suffix.lower() in AUDIO_SUFFIXES for one in part.split(separator))
+        for part in cell.split("\n")[1:]
+    )

@@ -1,95 +1,124 @@
-"""From a corpus in any accepted form to train, dev and test data directories that Kaldi also reads."""
+"""From a corpus to train, dev and test data directories that Kaldi also reads."""
 
 import hashlib
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import json
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from edlasr.corpus.audio import is_kaldi_wav, wav_bytes
-from edlasr.corpus.datadir import TABLES, input_files, read_datadir, write_datadir
-from edlasr.corpus.folders import read_folder
-from edlasr.corpus.manifest import SPLITS, Recording, read_manifest
-from edlasr.corpus.splits import complete_splits
-from edlasr.corpus.tables import read_spellings, refuse, to_token
+from edlasr.corpus.datadir import write_datadir
+from edlasr.corpus.finding import PREPARED
+from edlasr.corpus.importing import Corpus
+from edlasr.corpus.manifest import SPLITS
+from edlasr.corpus.tables import refuse
 from edlasr.corpus.utterance import Utterance
-from edlasr.errors import UserError, blame
-from edlasr.files import PathLike, protect_inputs, write_bytes
+from edlasr.errors import UserError
+from edlasr.files import PathLike, check_output, digest, identity, read_text, write_bytes, write_text
 from edlasr.jobs import Workers, batched
 
-PIECE = 200
+CHUNK_SIZE = 200
+COPIES = "audio"
 
 
-@dataclass(frozen=True)
-class Corpus:
-    """`splits` are those that the corpus names; all else is in `train`. `files` is all that it is made of."""
+def prepare(corpus: Corpus, output: PathLike, workers: Workers) -> dict[str, list[Utterance]]:
+    """Write a data directory for each of the corpus's splits, replacing those of an earlier run.
 
-    path: Path
-    splits: Mapping[str, Sequence[Utterance]]
-    spellings: Mapping[str, str]
-    files: Sequence[PathLike]
-
-
-def read_corpus(path: PathLike, output: PathLike, pattern: str | None = None, allow_pipes: bool = False) -> Corpus:
-    """A manifest, one or several Kaldi data directories, or a folder of audio (which may hold `output`)."""
-    path = Path(path)
-    if not path.exists():
-        raise UserError(f"{path}: no such file or folder")
-    manifest = path if path.is_file() else path / "manifest.csv"
-    folders = {"train": path} if (path / "wav.scp").exists() else {name: path / name for name in SPLITS}
-    if path.is_dir() and (pattern or not (manifest.exists() or (folders["train"] / "wav.scp").exists())):
-        return _from_recordings(path, read_folder(path, pattern, Path(output)), [])
-    if pattern:
-        raise UserError(f"{path}: --pattern reads the names in a folder, and this is a file")
-    if manifest.exists():
-        return _from_recordings(path, read_manifest(manifest), [manifest])
-    splits = {name: read_datadir(folder, True, allow_pipes) for name, folder in folders.items() if folder.exists()}
-    spellings = {token: word for name in splits for token, word in read_spellings(folders[name]).items()}
-    return Corpus(
-        path, splits, spellings, [file for name in splits for file in input_files(folders[name], splits[name])]
-    )
-
-
-def _from_recordings(path: Path, recordings: Sequence[Recording], tables: list[PathLike]) -> Corpus:
-    splits: dict[str, list[Utterance]] = {}
-    spellings: dict[str, str] = {}
-    seen: Counter[str] = Counter()
-    for one in sorted(recordings, key=lambda one: one.path):
-        word, speaker = to_token(one.word), one.speaker and to_token(one.speaker)
-        spellings.setdefault(word, " ".join(one.word.split()))
-        key = "-".join(filter(None, [speaker, word]))
-        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in key):
-            raise UserError(f"{one.path}: {key!r} holds a control character, or is not UTF-8; rename it")
-        seen[key] += 1
-        utterance = Utterance(f"{key}-{seen[key]:03d}", str(one.path.absolute()), word, speaker)
-        splits.setdefault(one.split or "train", []).append(utterance)
-    return Corpus(path, splits, spellings, [*tables, *(one.path for one in recordings)])
-
-
-def prepare(corpus: Corpus, output: PathLike, seed: int, workers: Workers) -> dict[str, list[Utterance]]:
-    """Every recording is read before any table is written."""
-    for name in SPLITS:
-        for table in TABLES:
-            protect_inputs(Path(output, name, table), corpus.files)
-    with blame(corpus.path):
-        splits = complete_splits(corpus.splits, seed)
-    splits = {name: as_kaldi_files(splits[name], output, workers) for name in SPLITS}
-    for name, utterances in splits.items():
-        write_datadir(Path(output, name), utterances, corpus.spellings)
+    All is built in a hidden folder first and then moved into place, so a failure changes nothing.
+    """
+    output = Path(output)
+    check_output(output / PREPARED)
+    _require_replaceable(output, corpus.files)
+    created = [folder for folder in [output, *output.parents] if not folder.exists()]
+    output.mkdir(parents=True, exist_ok=True)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".part-", dir=output) as scratch:
+            new = Path(scratch, "new")
+            splits = {name: as_kaldi_files(own, output, workers, new) for name, own in corpus.splits.items()}
+            for name, utterances in splits.items():
+                write_datadir(new / name, utterances, corpus.spellings)
+            write_text(new / PREPARED, json.dumps(_tables_in(new), indent=1))
+            _move_into_place(new, output, Path(scratch, "old"))
+    finally:
+        for folder in created:
+            if not any(folder.iterdir()):
+                folder.rmdir()
     return splits
 
 
-def as_kaldi_files(utterances: Sequence[Utterance], output: PathLike, workers: Workers) -> list[Utterance]:
-    """The utterances as whole 16-bit WAV files, in Kaldi's order. Any copies go in the folder `audio` of `output`."""
-    pieces = workers.map(partial(_store, Path(output, "audio").absolute()), batched(utterances, PIECE), "checking")
-    results = [one for piece in pieces for one in piece]
+def _tables_in(output: Path) -> dict[str, str | None]:
+    """The digest of everything in the split folders, by relative path."""
+    paths = (path for name in SPLITS for path in sorted((output / name).glob("*")) if not path.name.startswith("."))
+    return {path.relative_to(output).as_posix(): digest(path) for path in paths}
+
+
+def _require_replaceable(output: Path, inputs: Sequence[PathLike]) -> None:
+    """The split folders may hold only what an earlier run wrote, unchanged."""
+    for name in SPLITS:
+        if (output / name).is_symlink() or (output / name).is_file():
+            raise UserError(
+                f"{output / name}: `prepare` did not write this, and will not replace it; choose another -o"
+            )
+    present = _tables_in(output)
+    if not present:
+        return
+    read = {identity(path): path for path in inputs}
+    try:
+        written = dict(json.loads(read_text(output / PREPARED)))
+    except (ValueError, TypeError):
+        written = {}
+    for name, content in present.items():
+        if identity(output / name) in read:
+            raise UserError(f"{output / name}: the output would overwrite the input {read[identity(output / name)]}")
+        if content is None or written.get(name) != content:
+            cause = "was changed after `prepare` wrote it" if name in written else "is not on record as `prepare`'s own"
+            raise UserError(
+                f"{output / name}: {cause}, so its folder will not be replaced; choose another -o, or remove the folder"
+            )
+
+
+def _move_into_place(new: Path, output: Path, old: Path) -> None:
+    """All old folders leave before any new one arrives, so the two never mix. A failure moves them back."""
+    for copy in (new / COPIES).glob("*"):
+        (output / COPIES).mkdir(exist_ok=True)
+        copy.replace(output / COPIES / copy.name)
+    for name in SPLITS:
+        if (output / name).exists() and (new / name).exists():
+            shutil.copytree(output / name, new / name, True, _all_but_hidden, dirs_exist_ok=True)  # and its mode
+    old.mkdir()
+    moves = [(output / name, old / name) for name in [*SPLITS, PREPARED] if (output / name).exists()]
+    moves += [(new / name, output / name) for name in [PREPARED, *SPLITS] if (new / name).exists()]
+    try:
+        for source, target in moves:
+            source.rename(target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if target.exists() and not source.exists():
+                target.rename(source)
+        raise
+
+
+def _all_but_hidden(_: object, names: list[str]) -> list[str]:
+    return [name for name in names if not name.startswith(".")]
+
+
+def as_kaldi_files(
+    utterances: Sequence[Utterance], output: Path, workers: Workers, staging: Path | None = None
+) -> list[Utterance]:
+    """The utterances as whole 16-bit WAV files, in Kaldi's order.
+
+    Any copies are named as lying in the folder `audio` of `output`, and are written to that of `staging` if given.
+    """
+    store = partial(_store, (output / COPIES).absolute(), (staging or output) / COPIES)
+    results = [one for chunk in workers.map(store, batched(utterances, CHUNK_SIZE), "checking") for one in chunk]
     refuse([one for one in results if isinstance(one, str)])
     return _in_kaldi_order(one for one in results if isinstance(one, Utterance))
 
 
-def _store(folder: Path, utterances: Sequence[Utterance]) -> list[Utterance | str]:
+def _store(home: Path, folder: Path, utterances: Sequence[Utterance]) -> list[Utterance | str]:
     """Each utterance as a whole WAV file, or what is wrong with it."""
     results: list[Utterance | str] = []
     for one in utterances:
@@ -99,10 +128,11 @@ def _store(folder: Path, utterances: Sequence[Utterance]) -> list[Utterance | st
             results.append(str(error))
             continue
         source = Path(one.source).absolute()
-        if one.piped or one.segment or not str(source).isprintable() or not is_kaldi_wav(source):
+        if one.path != one.source or one.segment or not str(source).isprintable() or not is_kaldi_wav(source):
             content = wav_bytes(*sound)
-            source = folder / f"{hashlib.sha256(content).hexdigest()[:20]}.wav"  # so no other audio is overwritten
-            write_bytes(source, content)
+            name = f"{hashlib.sha256(content).hexdigest()[:20]}.wav"  # so no other audio is overwritten
+            write_bytes(folder / name, content)
+            source = home / name
         results.append(Utterance(one.id, str(source), one.word, one.speaker or one.id))
     return results
 

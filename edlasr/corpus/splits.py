@@ -9,7 +9,6 @@ import numpy as np
 from edlasr.corpus.manifest import SPLITS
 from edlasr.corpus.tables import refuse
 from edlasr.corpus.utterance import Utterance
-from edlasr.errors import UserError
 
 HELD_OUT_SHARE = 0.15  # of the recordings, for each of dev and test
 
@@ -17,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def complete_splits(given: Mapping[str, Sequence[Utterance]], seed: int) -> dict[str, list[Utterance]]:
-    """Keep the splits that are given, and take any missing one out of `train`."""
+    """Keep the splits that are given, and take any missing one out of `train` if that has recordings to spare."""
     splits = {name: list(given.get(name, ())) for name in SPLITS}
     _check(splits)
     missing = [name for name in ("test", "dev") if not splits[name]]
@@ -27,17 +26,20 @@ def complete_splits(given: Mapping[str, Sequence[Utterance]], seed: int) -> dict
     known = all(one.speaker is not None for one in train)
     if drawn := known and _by_speaker(train, missing, rng):
         return splits | drawn
+    if not (drawn := _by_take(train, missing, rng)):
+        log.warning("There are too few takes to hold any out, so there is no %s set.", " or ".join(missing[::-1]))
+        return {name: utterances for name, utterances in splits.items() if utterances}
     if known:
         log.warning(
             "There are too few speakers to hold any out, so the splits share voices and take different recordings. "
-            "Scores will hold for these voices only."
+            "Scores will hold for these voices only. `prepare --no-split` keeps every take for training."
         )
     else:
         log.warning(
             "Cannot tell the speakers apart, so one voice may be in several splits, which flatters the scores. "
             "Name the speakers with --pattern, such as '{speaker}_{take}', or in a manifest's `speaker` column."
         )
-    return splits | _by_take(train, missing, rng)
+    return splits | drawn
 
 
 def _check(splits: Mapping[str, Sequence[Utterance]]) -> None:
@@ -80,7 +82,7 @@ def _by_speaker(
 
 
 def _by_take(train: Sequence[Utterance], names: Sequence[str], rng: np.random.Generator) -> dict[str, list[Utterance]]:
-    """Each word gives each split its share, and keeps at least half of its takes for training."""
+    """Each word gives each split its share and keeps half its takes. Nothing if a split would stay empty."""
     groups = defaultdict(list)
     for index in rng.permutation(len(train)):
         groups[train[index].word].append(train[index])
@@ -90,6 +92,4 @@ def _by_take(train: Sequence[Utterance], names: Sequence[str], rng: np.random.Ge
         for name in names:
             splits[name] += [takes.pop() for _ in range(count)]
         splits["train"] += takes
-    if not all(splits.values()):
-        raise UserError(f"too few recordings to set some aside: record at least {2 * len(names)} of each word")
-    return splits
+    return splits if all(splits.values()) else {}

@@ -2,17 +2,21 @@
 
 import _ctypes
 import ctypes
+import os
+import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import resample, to_float, wav_bytes
+from edlasr.corpus.audio import wav_bytes
+from edlasr.corpus.importing import Corpus
 from edlasr.corpus.noise import seeded
-from edlasr.corpus.prepare import Corpus
+from edlasr.corpus.samples import resample, to_float
 from edlasr.corpus.tables import to_token
 from edlasr.corpus.utterance import Utterance
 from edlasr.errors import UserError
@@ -36,6 +40,21 @@ ROOM_NOISE_DB = -50  # under the peak: real recordings are never digitally silen
 _SYNCHRONOUS, _DONT_EXIT, _UTF8 = 2, 0x8000, 1
 _SPEED, _PITCH, _PITCH_RANGE = 1, 3, 4
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctypes.c_int, ctypes.c_void_p)
+_MAX_PATH_BYTES = 100  # eSpeak NG keeps the paths of its data files in buffers of 160 bytes
+_ENGINE_LOCK = threading.Lock()  # the library has one global state
+
+
+class _Voice(ctypes.Structure):
+    """espeak_VOICE"""
+
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("languages", ctypes.c_char_p),
+        ("identifier", ctypes.c_char_p),
+        ("traits", ctypes.c_ubyte * 4),
+        ("score", ctypes.c_int),
+        ("spare", ctypes.c_void_p),
+    )
 
 
 def speak(texts: Sequence[str], voice: int, language: str, seed: int) -> list[Array]:
@@ -45,7 +64,7 @@ def speak(texts: Sequence[str], voice: int, language: str, seed: int) -> list[Ar
     accent = ENGLISH_ACCENTS[voice % len(ENGLISH_ACCENTS)] if language == "en" else language
     speed, pitch, level = rng.uniform(135, 190), rng.uniform(30, 70), rng.uniform(0.1, 0.7)
     takes = []
-    with _engine(f"{accent}+{VARIANTS[voice % len(VARIANTS)]}") as say:
+    with _ENGINE_LOCK, _engine(accent, VARIANTS[voice % len(VARIANTS)]) as say:
         for text in texts:
             samples = say(text, speed * rng.uniform(0.9, 1.1), pitch + rng.uniform(-8, 8), rng.uniform(30, 80))
             samples = np.pad(samples / np.abs(samples).max(), rng.integers(RATE // 8, RATE // 4, 2))
@@ -71,7 +90,7 @@ def _write_voice(words: Sequence[str], language: str, seed: int, folder: Path, v
 
 
 @contextmanager
-def _engine(voice: str) -> Iterator[Callable[[str, float, float, float], Array]]:
+def _engine(language: str, variant: str) -> Iterator[Callable[[str, float, float, float], Array]]:
     """The library is loaded afresh each time, because its output depends on all that it has said before."""
     try:
         import espeakng_loader
@@ -91,17 +110,33 @@ def _engine(voice: str) -> Iterator[Callable[[str, float, float, float], Array]]
         library.espeak_Synth(text.encode(), ctypes.c_size_t(len(text.encode()) + 1), 0, 1, 0, _UTF8, None, None)
         samples = np.trim_zeros(np.frombuffer(b"".join(pieces), np.int16))
         if not len(samples):
-            raise UserError(f"eSpeak NG has no way to say {text!r} in the voice {voice}")
+            raise UserError(f"eSpeak NG has no way to say {text!r} in the language {language}")
         return resample(to_float(samples), rate, RATE)
 
-    rate = library.espeak_Initialize(_SYNCHRONOUS, 0, espeakng_loader.get_data_path().encode(), _DONT_EXIT)
-    try:
+    with ExitStack() as stack:
+        data = espeakng_loader.get_data_path()
+        if len(os.fsencode(data)) > _MAX_PATH_BYTES:
+            link = Path(stack.enter_context(tempfile.TemporaryDirectory()), "espeak-ng-data")
+            link.symlink_to(data)
+            data = link
+        rate = library.espeak_Initialize(_SYNCHRONOUS, 0, os.fsencode(data), _DONT_EXIT)
+        stack.callback(_ctypes.dlclose, library._handle)
+        stack.callback(library.espeak_Terminate)
         library.espeak_SetSynthCallback(collect)
         library.espeak_ng_SetRandSeed(ctypes.c_long(1))
         ctypes.CDLL(None).srand(1)  # the Klatt voices draw from the C library
-        if library.espeak_SetVoiceByName(voice.encode()):
-            raise UserError(f"eSpeak NG has no language {voice.split('+')[0]!r}")
+        _choose_voice(library, language, variant)
         yield say
-    finally:
-        library.espeak_Terminate()
-        _ctypes.dlclose(library._handle)
+
+
+def _choose_voice(library: ctypes.CDLL, language: str, variant: str) -> None:
+    """A variant can be added only to a voice's name. Codes such as en-gb and zh are not names, but lead to one."""
+    if not library.espeak_SetVoiceByName(f"{language}+{variant}".encode()):
+        return
+    library.espeak_GetCurrentVoice.restype = ctypes.POINTER(_Voice)
+    code = language.lower().replace("_", "-").encode()
+    unknown = library.espeak_SetVoiceByProperties(ctypes.byref(_Voice(languages=code)))
+    if unknown or library.espeak_SetVoiceByName(
+        library.espeak_GetCurrentVoice().contents.identifier + f"+{variant}".encode()
+    ):
+        raise UserError(f"eSpeak NG has no language {language!r}")

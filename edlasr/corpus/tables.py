@@ -55,6 +55,21 @@ def to_token(word: str) -> str:
     return "_".join(unicodedata.normalize("NFC", word).split())
 
 
+def look_alikes(kind: str, names: Iterable[str]) -> list[str]:
+    """A problem for each pair of names that differ only in case, in width or in characters that do not show."""
+    first: dict[str, str] = {}
+    problems = []
+    for name in sorted(set(names)):
+        shown = "".join(letter for letter in name if unicodedata.category(letter) != "Cf")
+        other = first.setdefault(unicodedata.normalize("NFKC", shown).lower(), name)
+        if other != name:
+            problems.append(
+                f"the {kind} {other!r} and {name!r} differ only in case or in hidden characters; "
+                "spell them alike if they are the same, and further apart if not"
+            )
+    return problems
+
+
 def read_spellings(folder: PathLike) -> dict[str, str]:
     """The words as the user wrote them, by token. Tokens that are not listed are their own spelling."""
     path = Path(folder, SPELLINGS)

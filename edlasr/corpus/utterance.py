@@ -1,29 +1,42 @@
-"""One recorded word, and how to get its samples."""
+"""One utterance, and how to get its samples."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+import os
+import re
+import struct
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import IO
 
+import numpy as np
 import soundfile
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import Sound, open_audio, read_frames, require_rate, to_mono
+from edlasr.corpus.audio import Decoder, WavDecoder, decode, open_file, read_blocks, read_samples
+from edlasr.corpus.samples import Sound, require_rate, to_mono
 from edlasr.errors import UserError, blame
 
-SHORTEST_CLIP_SECONDS = 0.1
-LONGEST_CLIP_SECONDS = 60
+MIN_CLIP_SECONDS = 0.1
+MAX_CLIP_SECONDS = 60
 OVERSHOOT_SECONDS = 0.5  # how far a segment may end past its recording, as in Kaldi's extract-segments
+MAX_DECODED_FILES, MAX_DECODED_BYTES = 200, 2 << 30  # of the temporary copies that segments are cut from
 
 
 @dataclass(frozen=True)
 class Segment:
+    """`reading` is the same for the segments of one reading of a data directory, which may share decoded audio."""
+
     start: float
     end: float | None = None
     channel: int | None = None
+    reading: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)
 class Utterance:
-    """`source` is a path, or a shell command if `piped`. `word` is a Kaldi token."""
+    """`source` is a path, `archive:offset`, or a shell command if `piped`. `word` is a Kaldi token."""
 
     id: str
     source: str
@@ -32,34 +45,51 @@ class Utterance:
     segment: Segment | None = None
     piped: bool = False
 
+    @property
+    def path(self) -> str | None:
+        """The file that holds the audio."""
+        return None if self.piped else _file_and_offset(self.source)[0]
+
     def read(self) -> Sound:
-        with blame(f"utterance {self.id}"):
-            content = _output_of(self.source) if self.piped else None
-            with open_audio(self.source, content) as sound, blame(self.source):
-                return _long_enough(self._samples(sound), sound.samplerate)
+        with blame(f"utterance {self.id}"), blame(self.source):
+            if self.segment is not None:
+                return _checked(*self._read_segment(self.segment))
+            with self.open() as file, decode(file) as decoder:
+                return _checked(to_mono(read_samples(decoder, MAX_CLIP_SECONDS + 1)), decoder.rate)
 
-    def _samples(self, sound: soundfile.SoundFile) -> Array:
-        frames = sound.frames if self.segment is None else self._seek(sound, self.segment)
-        if frames > LONGEST_CLIP_SECONDS * sound.samplerate:
-            raise UserError(
-                f"{frames / sound.samplerate:.0f} s long, and a clip of one word may last "
-                f"{LONGEST_CLIP_SECONDS} s; cut it with a `segments` file, or use `edlasr recognize`"
-            )
-        samples = read_frames(sound, frames)
-        if self.segment is None or self.segment.channel is None:
-            return to_mono(samples)
-        return samples.reshape(len(samples), -1)[:, self.segment.channel]
+    def open(self) -> IO[bytes]:
+        """The encoded recording."""
+        if self.piped:
+            return _output_of(self.source)
+        path, offset = _file_and_offset(self.source)
+        return open_file(path) if offset is None else _archive_member(path, offset)
 
-    def _seek(self, sound: soundfile.SoundFile, segment: Segment) -> int:
-        """Move to the start of the segment, and return its length in frames."""
-        seconds = sound.frames / sound.samplerate
-        end = seconds if segment.end is None else segment.end
-        if segment.start >= seconds or end > seconds + OVERSHOOT_SECONDS:
-            raise UserError(f"lasts {seconds:.2f} s, but the segment is {segment.start:g} to {end:g} s")
-        if (segment.channel or 0) >= sound.channels:
-            raise UserError(f"there is no channel {segment.channel} (the first is 0)")
-        first = sound.seek(round(segment.start * sound.samplerate))
-        return round(min(end, seconds) * sound.samplerate) - first
+    def _read_segment(self, segment: Segment) -> Sound:
+        with self._seekable(segment.reading) as decoder:
+            rate, seconds = decoder.rate, decoder.sound.frames / decoder.rate
+            end = seconds if segment.end is None else segment.end
+            if segment.start >= seconds or end > seconds + OVERSHOOT_SECONDS:
+                raise UserError(f"lasts {seconds:.2f} s, but the segment is {segment.start:g} to {end:g} s")
+            if (segment.channel or 0) >= decoder.channels:
+                raise UserError(f"there is no channel {segment.channel} (the first is 0)")
+            end = min(end, segment.start + MAX_CLIP_SECONDS + 1)
+            blocks = list(decoder.blocks(round(segment.start * rate), round(end * rate)))
+        samples = np.concatenate(blocks) if blocks else np.zeros((0, decoder.channels), np.float32)
+        return (to_mono(samples) if segment.channel is None else samples[:, segment.channel]), rate
+
+    @contextmanager
+    def _seekable(self, reading: str) -> Iterator[WavDecoder]:
+        """Seeking is exact only in uncompressed WAV. Anything else is decoded once, into a temporary file of that."""
+        key, copies = (self.source, reading), _decoded.copies
+        if key not in copies:
+            with self.open() as file, decode(file) as decoder:
+                if not self.piped and isinstance(decoder, WavDecoder) and _is_uncompressed(decoder):
+                    yield decoder
+                    return
+                _decoded.add(key, decoder)
+        with decode(copies[key]) as decoder:
+            assert isinstance(decoder, WavDecoder)
+            yield decoder
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,24 +102,76 @@ class Waveform:
     speaker: str | None = None
 
     def read(self) -> Sound:
-        if len(self.sound[0]) > LONGEST_CLIP_SECONDS * self.sound[1]:
-            raise UserError(f"{self.id}: a clip of one word may last {LONGEST_CLIP_SECONDS} s; use `recognize`")
         with blame(self.id):
-            return _long_enough(*self.sound)
+            return _checked(*self.sound)
 
 
-def _long_enough(samples: Array, rate: int) -> Sound:
-    if len(samples) < SHORTEST_CLIP_SECONDS * rate:
-        raise UserError(f"too short: {len(samples) / rate:.3f} s, and a word needs {SHORTEST_CLIP_SECONDS} s")
+def _checked(samples: Array, rate: int) -> Sound:
+    if len(samples) < MIN_CLIP_SECONDS * rate:
+        raise UserError(f"too short: {len(samples) / rate:.3f} s, and a word needs {MIN_CLIP_SECONDS} s")
+    if len(samples) > MAX_CLIP_SECONDS * rate:
+        raise UserError(
+            f"too long: an utterance may last {MAX_CLIP_SECONDS} s; cut it with a `segments` file, or use `recognize`"
+        )
     return samples, require_rate(rate)
 
 
-@lru_cache(maxsize=2)  # consecutive segments mostly share a recording
-def _output_of(command: str) -> bytes:
+def _is_uncompressed(decoder: WavDecoder) -> bool:
+    return decoder.sound.subtype.startswith(("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW"))
+
+
+def _file_and_offset(source: str) -> tuple[str, int | None]:
+    """Kaldi names a recording inside an archive as `wav.ark:13`."""
+    found = re.fullmatch(r"(.+):(\d{1,18})", source)
+    return (found[1], int(found[2])) if found and not os.path.exists(source) else (source, None)  # noqa: PTH110
+
+
+def _archive_member(path: str, offset: int) -> IO[bytes]:
+    with open_file(path) as archive, ExitStack() as stack:
+        archive.seek(offset)
+        header = archive.read(8)
+        if len(header) < 8 or header[:4] != b"RIFF":
+            raise UserError(f"no WAV file begins at byte {offset}")
+        member = stack.enter_context(tempfile.TemporaryFile(buffering=0))
+        member.write(header + archive.read(struct.unpack("<I", header[4:])[0]))
+        stack.pop_all()
+        return member
+
+
+def _output_of(command: str) -> IO[bytes]:
     import subprocess
 
-    done = subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
-        raise UserError(": ".join([f"`{command}` failed with status {done.returncode}", *said]))
-    return done.stdout
+    with ExitStack() as stack:
+        output = stack.enter_context(tempfile.TemporaryFile(buffering=0))
+        done = subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE)
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip().splitlines()[-1:]
+            raise UserError(": ".join([f"the command failed with status {done.returncode}", *said]))
+        stack.pop_all()
+        return output
+
+
+class _DecodedRecordings(threading.local):
+    """Nameless temporary WAV files, by source and reading. The oldest go when there are too many."""
+
+    def __init__(self) -> None:
+        self.copies: dict[tuple[str, str], IO[bytes]] = {}
+
+    def add(self, key: tuple[str, str], decoder: Decoder) -> None:
+        while len(self.copies) >= MAX_DECODED_FILES or self._bytes() > MAX_DECODED_BYTES:
+            self.copies.pop(next(iter(self.copies))).close()
+        with ExitStack() as stack:
+            copy = stack.enter_context(tempfile.TemporaryFile(buffering=0))
+            with soundfile.SoundFile(
+                copy.fileno(), "w", decoder.rate, decoder.channels, "FLOAT", format="RF64", closefd=False
+            ) as output:
+                for block in read_blocks(decoder):
+                    output.write(block)
+            stack.pop_all()
+        self.copies[key] = copy
+
+    def _bytes(self) -> int:
+        return sum(os.fstat(copy.fileno()).st_size for copy in self.copies.values())
+
+
+_decoded = _DecodedRecordings()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from edlasr.corpus.datadir import survey_datadir
-from edlasr.corpus.tables import survey_table
+from edlasr.corpus.tables import look_alikes, survey_table
 from edlasr.corpus.utterance import Utterance
 from edlasr.errors import UserError
 from edlasr.files import PathLike
@@ -16,6 +16,9 @@ PIECE = 200
 def validate(folder: PathLike, allow_pipes: bool, workers: Workers) -> tuple[int, list[str]]:
     """How many utterances there are, and the problems. Only wav.scp has to be there."""
     utterances, problems = survey_datadir(folder, Path(folder, "text").exists(), allow_pipes)
+    alike = look_alikes("words", (one.word for one in utterances if one.word))
+    alike += look_alikes("speakers", (one.speaker for one in utterances if one.speaker))
+    problems += [f"{folder}: {problem}" for problem in alike]
     spk2utt = Path(folder, "spk2utt")
     if spk2utt.exists():
         listed = {key: speaker for speaker, keys in survey_table(spk2utt, problems).items() for key in keys.split()}

@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 from scipy.special import digamma
 
 from edlasr.arrays import Array
+from edlasr.corpus.silence import quiet_frames
 from edlasr.enhance.frames import Framing
 from edlasr.enhance.noise_model import noise_frames
 
@@ -50,7 +51,7 @@ class Bnmf:
 
     def gains(self, coefficients: Array, resume: int) -> Array:
         counts, bases = _as_counts(coefficients), np.vstack([self.speech, self.noise])
-        quiet = counts[counts.sum(axis=1).argsort()[: max(int(QUIET_SHARE * len(counts)), 1)]]
+        quiet = counts[quiet_frames(counts.sum(axis=1), QUIET_SHARE)]
         noise = _activations(quiet, self.noise).mean(axis=0) * NOISE_MARGIN
         activations = np.hstack([_activations(counts, self.speech), np.tile(noise, (len(counts), 1))])
         shapes = np.repeat(np.array([SPEECH_SHAPE, NOISE_SHAPE], np.float32), [len(self.speech), len(self.noise)])

@@ -10,17 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import Sound, resample, to_float, to_mono
+from edlasr.corpus.samples import Sound, require_rate, resample, to_float, to_mono
 from edlasr.enhance.frames import Framing, Rule, apply_rules
 from edlasr.enhance.mpe import PaperMpe
 from edlasr.enhance.noise_model import NoiseModel, noise_frames
 from edlasr.enhance.pilot import PilotMpe
 from edlasr.enhance.settings import DenoiseSettings
 from edlasr.enhance.spectral import DecisionDirected
-from edlasr.errors import UserError, require_whole
+from edlasr.errors import UserError
 
 OPENING_SECONDS = 30  # how much of a recording is searched for pauses, and how much of a noise recording is used
-HIGHEST_RATE = 384_000
 COVER_DB = -42
 COVER_DECAY = 0.9  # makes it fall with frequency, as speech does
 
@@ -58,7 +57,7 @@ class Denoiser:
 
     def stream(self, pieces: Iterable[Array], rate: int) -> Iterator[Array]:
         """Pieces are (samples, channels). Memory does not grow with the length of the stream."""
-        require_whole("the sample rate", rate, 1, HIGHEST_RATE)
+        rate = require_rate(rate, lowest=1)
         pieces, opening = iter(pieces), []
         for piece in pieces:
             opening.append(piece)
@@ -130,6 +129,7 @@ def denoise(
     `noise` is samples of the noise alone, or a `NoiseModel`. `speech` is clean recordings, for `bnmf`.
     Both are at the same `rate`.
     """
+    rate = require_rate(rate, lowest=1)
     known = noise if noise is None or isinstance(noise, NoiseModel) else (to_mono(to_float(noise)), rate)
     clean = [(to_mono(to_float(one)), rate) for one in speech]
     return Denoiser(DenoiseSettings(method, preset), known, clean)(to_float(samples), rate)
@@ -138,10 +138,9 @@ def denoise(
 def denoise_for_recognition(samples: Array, rate: int, method: str) -> Array:
     """Denoise samples whose peak is 1, and then cover what is left with a faint, fixed noise.
 
-    Clean and noisy speech then have the same pauses. The pauses around one word are too short to fit a mixture
-    to, so the noise is always taken as Gaussian.
+    Clean and noisy speech then have the same pauses.
     """
-    return Denoiser(DenoiseSettings(method.removesuffix("mm")))(samples, rate) + np.resize(_cover(), len(samples))
+    return Denoiser(DenoiseSettings(method))(samples, rate) + np.resize(_cover(), len(samples))
 
 
 @cache

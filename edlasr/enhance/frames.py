@@ -10,6 +10,7 @@ from scipy import fft
 
 from edlasr.arrays import Array
 from edlasr.compiled import ZERO, kernel
+from edlasr.corpus.silence import Gaps, has_noise_floor
 
 HOP_SECONDS = 0.01
 OVERLAP = 4  # frames over each sample: 40 ms frames with 75% overlap
@@ -46,6 +47,18 @@ class Framing:
         frames = np.lib.stride_tricks.sliding_window_view(samples, len(self.window))[:: self.hop] * self.window
         return (fft.rfft if self.fourier else fft.dct)(frames, norm="ortho", overwrite_x=True)
 
+    def sounding(self, samples: Array) -> Array | None:
+        """The frames of `analyse` that touch no gap of digital silence, or None if all frames are to be used.
+
+        Between words of clean speech, such silence is the truth: there is no noise to remove.
+        """
+        gaps = Gaps.find(samples, self.rate)
+        if not gaps or not has_noise_floor(gaps.close(samples), self.rate):
+            return None
+        silent = np.lib.stride_tricks.sliding_window_view(gaps.mask(len(samples)), len(self.window))[:: self.hop]
+        frames = np.flatnonzero(~silent.any(axis=1))
+        return frames if len(frames) else None
+
     def synthesise(self, coefficients: Array, whole: bool = False) -> Array:
         """Overlap and add. The first and last OVERLAP - 1 hops lie under too few frames, and only `whole` has them."""
         frames = (fft.irfft if self.fourier else fft.idct)(coefficients, norm="ortho", overwrite_x=True)
@@ -71,9 +84,9 @@ def apply_rules(pieces: Iterable[Array], framing: Framing, new_rule: Callable[[]
             rules.append(new_rule())
         result = np.empty((count * hop, len(rules)), np.float32)
         for channel, rule in enumerate(rules):
-            coefficients = framing.analyse(samples[: (before + count + CONTEXT) * hop + edge, channel])
-            wanted = slice(before, before + count + OVERLAP - 1)
-            gains = rule.gains(coefficients, max(before + count - CONTEXT, 0))
+            own = samples[: (before + count + CONTEXT) * hop + edge, channel]
+            coefficients, wanted = framing.analyse(own), slice(before, before + count + OVERLAP - 1)
+            gains = _gains_across_gaps(rule, coefficients, framing.sounding(own), max(before + count - CONTEXT, 0))
             result[:, channel] = framing.synthesise(coefficients[wanted] * gains[wanted])
         return result
 
@@ -91,6 +104,15 @@ def apply_rules(pieces: Iterable[Array], framing: Framing, new_rule: Callable[[]
         left = len(samples) - (before * hop + edge if before else 0)
         samples = np.pad(samples, [(0 if before else edge, edge + -left % hop), (0, 0)], "reflect")
         yield block(samples, -(-left // hop))[:left]
+
+
+def _gains_across_gaps(rule: Rule, coefficients: Array, sounding: Array | None, resume: int) -> Array:
+    """The rule sees only the `sounding` frames. A frame that touches a gap takes the gains of the nearest of those."""
+    if sounding is None:
+        return rule.gains(coefficients, resume)
+    gains = rule.gains(coefficients[sounding], int(sounding.searchsorted(resume)))
+    nearest = np.interp(np.arange(len(coefficients)), sounding, np.arange(len(sounding)))
+    return gains[np.rint(nearest).astype(int)]
 
 
 def carry(recursion: Callable[..., Array], state: Array, resume: int, *frames: Array) -> Array:

@@ -9,6 +9,8 @@ import numpy as np
 
 from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array
+from edlasr.corpus.samples import require_rate
+from edlasr.corpus.silence import Gaps, quiet_frames
 from edlasr.enhance.frames import Framing, power_of
 from edlasr.enhance.risk import GAUSSIAN, Mixture
 from edlasr.errors import UserError
@@ -34,6 +36,7 @@ class NoiseModel:
     @classmethod
     def fit(cls, samples: Array, rate: int, pauses_only: bool = False) -> "NoiseModel":
         """From mono float samples of noise, or of noisy speech if `pauses_only`."""
+        rate = require_rate(rate, lowest=1)
         frames = noise_frames(samples, Framing(rate, fourier=False), pauses_only).astype(float)
         scale = np.sqrt(np.mean(frames**2, axis=0)) + 1e-8
         with warnings.catch_warnings():
@@ -65,10 +68,11 @@ def noise_frames(samples: Array, framing: Framing, pauses_only: bool) -> Array:
     """At most MOST_FRAMES frames of coefficients: of all the samples, or of their quietest stretches."""
     if not len(samples):
         raise UserError("there are no samples to learn the noise from")
+    samples = Gaps.find(samples, framing.rate).close(samples)
     frames = framing.analyse(np.pad(samples, (0, max(len(framing.window) - len(samples), 0)), "reflect"))
     if pauses_only:
         level = np.convolve(np.pad(np.log(power_of(frames)).mean(axis=1), 4, "edge"), np.ones(9), "valid")
-        frames = frames[np.sort(level.argsort()[: max(int(PAUSE_SHARE * len(frames)), 1)])]
+        frames = frames[np.sort(quiet_frames(level, PAUSE_SHARE))]
     return frames[:: -(-len(frames) // MOST_FRAMES)]
 
 

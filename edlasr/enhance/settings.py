@@ -2,11 +2,21 @@
 
 from dataclasses import dataclass
 
-from edlasr.errors import require_choice
+from edlasr.errors import UserError, require_choice
 
 MPE_METHODS = ("mpe-1-g", "mpe-2-g", "mpe-1-gmm", "mpe-2-gmm")
+FRONT_END_METHODS = MPE_METHODS[:2]  # the pauses around a word are too short to fit a mixture to
 METHODS = (*MPE_METHODS, "wiener", "lsa", "bnmf")
 PRESETS = ("best", "paper")
+
+
+def require_front_end_method(method: str | None) -> None:
+    if method in MPE_METHODS and method not in FRONT_END_METHODS:
+        raise UserError(
+            f"denoise cannot be {method!r} in front of a recogniser, as the pauses in a clip are too short to fit a "
+            f"GMM to; use {method.removesuffix('mm')}"
+        )
+    require_choice("denoise", method, (None, *FRONT_END_METHODS))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import numpy as np
 
 from edlasr.arrays import Array
 from edlasr.compiled import HALF, ONE, ZERO, fast_log, kernel
+from edlasr.corpus.silence import quiet_frames
 from edlasr.enhance.frames import CONTEXT, carry
 
 MEMORY = np.float32(0.98)  # η, and the weight of the past in the decision-directed SNR
@@ -24,7 +25,7 @@ class SohnTracker:
     def __call__(self, power: Array, resume: int) -> Array:
         if self.state is None:
             opening = power[:CONTEXT]
-            quiet = opening[np.log(opening).mean(axis=1).argsort()[: max(int(QUIET_SHARE * len(opening)), 1)]]
+            quiet = opening[quiet_frames(np.log(opening).mean(axis=1), QUIET_SHARE)]
             self.state = np.stack([quiet.mean(axis=0), np.zeros_like(quiet[0])])
         return carry(lambda state, frames: _sohn(state, frames, self.freedom), self.state, resume, power)
 

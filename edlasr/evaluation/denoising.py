@@ -12,19 +12,21 @@ MEASURES = {"ssnr_gain": ("SSNR gain, dB", ".2f"), "pesq": ("PESQ", ".2f"), "sto
 
 def quality_table(rows: Sequence[Row], noise: str | None = None) -> Table:
     chosen = [row for row in rows if noise in (None, row["noise"])]
-    lines = [
-        [
-            system,
-            *(
-                f"{fmean(row[key] for row in chosen if row['system'] == system):{form}}"
-                for key, (_, form) in MEASURES.items()
-            ),
-        ]
-        for system in distinct(rows, "system")
-    ]
+    lines = []
+    for system in distinct(rows, "system"):
+        own = [row for row in chosen if row["system"] == system]
+        lines.append([system, *(_mean([row[key] for row in own], form) for key, (_, form) in MEASURES.items())])
     header = [noise or "all noises", *(label for label, _ in MEASURES.values())]
     note = "Means over the SNRs. The MPE methods are as published; default is mpe-2-g with the best preset."
+    trials, measured = (sum(row[key] for row in own) for key in ("trials", "stoi_trials"))
+    if measured < trials:
+        note += f" STOI leaves out {trials - measured} of {trials} trials, which hold too little speech for it."
     return Table(f"Speech quality{speech_label(rows[0])}", note, header, lines)
+
+
+def _mean(values: Sequence[float | None], form: str) -> str:
+    known = [value for value in values if value is not None]
+    return format(fmean(known), form) if known else "-"
 
 
 def quality_by_snr(rows: Sequence[Row]) -> Plot:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from edlasr.corpus.audio import Sound, wav_bytes
+from edlasr.corpus.audio import wav_bytes
+from edlasr.corpus.samples import Sound
 from edlasr.evaluation.plots import Plot, spectrograms
 from edlasr.evaluation.tables import Row, Table, condition_label, speech_label
 

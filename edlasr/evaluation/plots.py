@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.signal import spectrogram
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import Sound
+from edlasr.corpus.samples import Sound
 from edlasr.evaluation.tables import Row, condition_label, distinct, speech_label
 
 STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}

@@ -1,19 +1,26 @@
 """How close denoised speech is to the clean: segmental SNR, PESQ and STOI."""
 
+import math
+import warnings
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import resample
+from edlasr.corpus.samples import resample
 from edlasr.errors import UserError
 
 SSNR_SECONDS = 0.03
 SSNR_RANGE = (-10, 35)
-SHORTEST_SECONDS = 1.0  # with less speech than about 0.4 s, pystoi returns a placeholder
+MIN_SECONDS = 1.0
+PESQ_RATE = 8000
+PESQ_MAX_SECONDS = 10  # its C code overruns an array at 50 bursts of speech, and each takes at least 0.2 s
 
 
 class Quality(NamedTuple):
+    """`stoi` is NaN where there is too little speech to measure it: under about 0.4 s."""
+
     ssnr: float
     pesq: float
     stoi: float
@@ -32,15 +39,41 @@ def segmental_snr(clean: Array, other: Array, rate: int) -> float:
 
 def quality(clean: Array, other: Array, rate: int) -> Quality:
     """PESQ is narrow-band, at 8 kHz, on the MOS-LQO scale."""
+    require_measurable(clean, rate)
     try:
-        from pesq import PesqError, pesq
-        from pystoi import stoi
+        return Quality(segmental_snr(clean, other, rate), _pesq(clean, other, rate), _stoi(clean, other, rate))
     except ImportError as error:
         raise UserError("PESQ and STOI need edlasr's `quality` extra") from error
-    if len(clean) < SHORTEST_SECONDS * rate:
-        raise UserError(f"PESQ and STOI need at least {SHORTEST_SECONDS:g} s of speech")
-    try:
-        opinion = pesq(8000, resample(clean, rate, 8000), resample(other, rate, 8000), "nb")
-    except PesqError as error:
-        raise UserError("PESQ finds no speech in it") from error
-    return Quality(segmental_snr(clean, other, rate), float(opinion), float(stoi(clean, other, rate)))
+
+
+def require_measurable(clean: Array, rate: int) -> None:
+    if len(clean) < MIN_SECONDS * rate:
+        raise UserError(f"PESQ and STOI need at least {MIN_SECONDS:g} s of audio")
+    if not np.ptp(clean):
+        raise UserError("it is digital silence, with no speech to measure")
+
+
+def _pesq(clean: Array, other: Array, rate: int) -> float:
+    """The mean over equal parts of at most PESQ_MAX_SECONDS, leaving out those with no speech."""
+    from pesq import NoUtterancesError, pesq
+
+    count, scores = math.ceil(len(clean) / rate / PESQ_MAX_SECONDS), []
+    references, heard = (np.array_split(resample(one, rate, PESQ_RATE), count) for one in (clean, other))
+    for reference, part in zip(references, heard, strict=True):
+        with suppress(NoUtterancesError):
+            if reference.any():
+                scores.append(pesq(PESQ_RATE, reference, part, "nb"))
+    if not scores:
+        raise UserError("PESQ finds no speech in it")
+    return float(np.mean(scores))
+
+
+def _stoi(clean: Array, other: Array, rate: int) -> float:
+    from pystoi import stoi
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Not enough STFT frames")  # after which pystoi would return a placeholder
+        try:
+            return float(stoi(clean, other, rate))
+        except RuntimeWarning:
+            return math.nan

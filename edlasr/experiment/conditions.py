@@ -1,23 +1,27 @@
 """Stage 0: the corpus, and its dev and test sets in every condition."""
 
+import hashlib
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 
-from edlasr.corpus.audio import Sound, resample, wav_bytes
+from edlasr.corpus.audio import wav_bytes
 from edlasr.corpus.datadir import input_files, read_datadir, write_datadir
+from edlasr.corpus.importing import Corpus, read_corpus
 from edlasr.corpus.noise import TALKERS, add_noise, choose_noises, generate, halves, read_noise, seeded, through_channel
-from edlasr.corpus.prepare import Corpus, as_kaldi_files, prepare, read_corpus
+from edlasr.corpus.prepare import as_kaldi_files, prepare
+from edlasr.corpus.samples import Sound, resample
+from edlasr.corpus.splits import complete_splits
 from edlasr.corpus.synth import synthesise
 from edlasr.corpus.tables import read_lines, refuse, to_token
 from edlasr.corpus.utterance import Utterance
-from edlasr.errors import UserError
+from edlasr.errors import UserError, blame
 from edlasr.experiment.plan import CLEAN, Condition, Layout, Settings
-from edlasr.experiment.stages import file_states
-from edlasr.files import write_bytes
+from edlasr.files import PathLike, digest, write_bytes
 from edlasr.jobs import Workers, batched
 
 DEFAULT_NOISE = "street"
@@ -38,7 +42,7 @@ class Inputs:
     @cached_property
     def corpus(self) -> Corpus | None:
         path = self.settings.corpus
-        return read_corpus(path, self.layout.root, self.settings.pattern, self.allow_pipes) if path else None
+        return read_corpus(path, self.settings.pattern, self.allow_pipes) if path else None
 
     @cached_property
     def words(self) -> list[str]:
@@ -73,33 +77,48 @@ class Inputs:
         refuse([f"two conditions would both be called {name}" for name, count in names.items() if count > 1])
         return conditions
 
-    def state(self) -> dict[str, object]:
-        """All that stage 0 depends on."""
-        settings = self.settings
+    @cached_property
+    def files(self) -> list[PathLike]:
+        settings, words = self.settings, self.settings.synthetic.words
         files = [*(self.corpus.files if self.corpus else []), *filter(None, self.noises.values())]
         for (name, split), utterances in self.recorded.items():
             files += input_files(getattr(settings.recorded[name], split), utterances)
-        for file in files:
-            if str(file).startswith(str(self.layout.root / "data") + "/"):
-                raise UserError(f"{file}: is an input, but lies where the experiment writes; choose another --exp")
+        return [*files, words] if isinstance(words, Path) and not self.corpus else files
+
+    def state(self) -> dict[str, object]:
+        """All that stage 0 depends on. The commands of a wav.scp are run, as only their output shows a change."""
+        settings = self.settings
+        utterances = chain(self.corpus.utterances if self.corpus else [], *self.recorded.values())
+        commands = {one.source: one for one in utterances if one.piped}
         corpus = (settings.corpus, settings.pattern) if self.corpus else (settings.synthetic, self.words)
         return {
             "the corpus": corpus,
-            "the input files": file_states(files),
+            "the input files": [(str(path), digest(path)) for path in self.files],
+            "the piped audio": [_output_digest(one) for one in commands.values()],
             "the conditions": (self.conditions, settings.channel),
             "the seed": settings.seed,
             "the folder's place": self.layout.root,
         }
 
 
-def make_conditions(inputs: Inputs, workers: Workers) -> Iterator[Path]:
+def _output_digest(utterance: Utterance) -> str:
+    with blame(f"utterance {utterance.id}: {utterance.source}"), utterance.open() as file:
+        file.seek(0)
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+
+
+def make_conditions(inputs: Inputs, workers: Workers) -> None:
     settings, layout, data = inputs.settings, inputs.layout, inputs.layout.root / "data"
     noises = {name: path and read_noise(path) for name, path in inputs.noises.items()}
     voices, language = settings.synthetic.voices, settings.synthetic.language
     corpus = inputs.corpus or synthesise(inputs.words, voices, language, settings.seed, data / "synthetic", workers)
-    splits = prepare(corpus, data, settings.seed, workers)
+    with blame(corpus.path):
+        divided = complete_splits(corpus.splits, settings.seed)
+        if not set(HELD_OUT) <= set(divided):
+            raise UserError("too few recordings to set some aside: record at least 4 of each word")
+    splits = prepare(replace(corpus, splits=divided), data, workers)
     log.info("  %s", ", ".join(f"{len(utterances)} {name} recordings" for name, utterances in splits.items()))
-    sets = {layout.data(name): utterances for name, utterances in splits.items()}
+    sets: dict[Path, list[Utterance]] = {}
 
     talk = [one.read() for one in splits["train"][:: len(splits["train"]) // (20 * TALKERS) + 1]]
     for name, recording in noises.items():
@@ -127,8 +146,6 @@ def make_conditions(inputs: Inputs, workers: Workers) -> Iterator[Path]:
         sets[layout.data(split, Condition(name))] = as_kaldi_files(utterances, data, workers)
     for folder, utterances in sets.items():
         write_datadir(folder, utterances, corpus.spellings)
-        yield from (folder / table for table in ("wav.scp", "text", "utt2spk"))
-        yield from (Path(one.source) for one in utterances if one.source.startswith(f"{data}/"))
 
 
 def _mix(

@@ -1,25 +1,43 @@
-"""Recipe settings: YAML read into dataclasses, in layers, and remembered by the experiment folder."""
+"""Recipe settings: layers of YAML and flags, checked by pydantic against a dataclass."""
 
 import difflib
-import json
-import math
 from collections.abc import Mapping
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import is_dataclass, replace
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
 
 import yaml
+from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationError, ValidationInfo
 
 from edlasr.errors import UserError, blame
-from edlasr.files import read_text
+from edlasr.experiment.folder import Memory
+from edlasr.files import as_on_disk, read_text
+from edlasr.sources import PACKAGE
 
 T = TypeVar("T")
 
-REMEMBERED = "settings.json"
-_PACKAGE = Path(__file__).parents[1]
-RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "recipes"  # wheel or checkout
-_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+RECIPES = PACKAGE / "recipes" if (PACKAGE / "recipes").is_dir() else PACKAGE.parent / "recipes"  # wheel or checkout
+
+# What a value should have been, by the first word of pydantic's error type.
+_EXPECTED = {
+    "int": "must be a whole number",
+    "float": "must be a number",
+    "finite": "must be a number",
+    "bool": "must be true or false",
+    "string": "must be one piece of text",
+    "path": "must be a path",
+    "list": "must be a list",
+    "dataclass": "must hold `key: value` lines",
+    "dict": "must hold `key: value` lines",
+}
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return Path(as_on_disk(str(Path(info.context or ".") / path.expanduser())))
+
+
+ConfigPath = Annotated[Path, AfterValidator(_beside_config)]  # relative to the config file
+OneOrMore = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -31,93 +49,95 @@ class _TextLoader(yaml.BaseLoader):
             if str(key.value) in seen:
                 raise UserError(f"line {key.start_mark.line + 1}: the key {key.value} is there twice")
             seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+        pairs = super().construct_mapping(node, deep).items()
+        return {key: None if value in ("", "~", "null") else value for key, value in pairs}
 
 
-def read_layer(kind: type, path: Path) -> dict[str, Any]:
-    """The settings in one file, checked against the dataclass `kind`. Paths in it are relative to the file."""
-    text = read_text(path)
-    with blame(path):
-        try:
-            content = yaml.load(text, _TextLoader)
-        except yaml.YAMLError as error:
-            raise UserError(f"not valid YAML: {' '.join(str(error).split())}") from error
-        return _convert(kind, content or {}, "", path.absolute().parent)
-
-
-def _convert(kind: Any, value: Any, key: str, folder: Path) -> Any:
-    """To plain JSON values. A dataclass becomes a dict of just the fields that were given."""
-    if get_origin(kind) is UnionType:
-        if NoneType in get_args(kind) and value in ("", "~", "null"):
-            return None
-        options = [one for one in get_args(kind) if one is not NoneType]
-        kind = next((one for one in options if (get_origin(one) is list) == isinstance(value, list)), options[0])
-    if is_dataclass(kind) or get_origin(kind) is dict:
-        if not isinstance(value or {}, dict):
-            raise UserError(f"{key or 'the file'} must hold `key: value` lines, not {value!r}")
-        hints = get_type_hints(kind) if is_dataclass(kind) else dict.fromkeys(value, get_args(kind)[1])
-        for name in (name for name in value if name not in hints):
-            close = difflib.get_close_matches(name, hints, 1)
-            raise UserError(
-                f"unknown key {key}{name}; " + (f"did you mean {close[0]}?" if close else f"known: {', '.join(hints)}")
-            )
-        return {name: _convert(hints[name], value[name], f"{key}{name}.", folder) for name in value}
-    if get_origin(kind) is list:
-        return [
-            _convert(get_args(kind)[0], one, key, folder) for one in (value if isinstance(value, list) else [value])
-        ]
-    try:
-        if not isinstance(value, str) or not value or (kind is float and not math.isfinite(float(value))):
-            raise ValueError
-        if kind is Path:
-            return str(folder / Path(value).expanduser())
-        return _TRUTH[value.lower()] if kind is bool else kind(value)
-    except (KeyError, ValueError):
-        wanted = {int: "a whole number", float: "a number", bool: "true or false"}.get(kind, "one piece of text")
-        raise UserError(f"{key[:-1]} must be {wanted}, not {value!r}") from None
-
-
-def _build(kind: Any, value: Any) -> Any:
-    if get_origin(kind) is UnionType and isinstance(value, str) and Path in get_args(kind):
-        kind = Path
-    if get_origin(kind) is dict:
-        return {name: _build(get_args(kind)[1], one) for name, one in value.items()}
-    if not (isinstance(kind, type) and is_dataclass(kind)):
-        return Path(value) if kind is Path else value
-    hints = get_type_hints(kind)
-    for field in fields(kind):
-        if field.name not in value and field.default is MISSING and field.default_factory is MISSING:
-            raise UserError(f"the key {field.name} is missing")
-    return kind(**{name: _build(hints[name], one) for name, one in value.items()})
-
-
-def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    inner = {key: _merge(base[key], one) for key, one in over.items() if isinstance(base.get(key), dict)}
-    return {**base, **over, **inner}
-
-
-def resolve(kind: type[T], recipe: str, folder: Path, config: str | None, flags: Mapping[str, Any]) -> tuple[T, str]:
+def resolve(kind: type[T], recipe: str, folder: Path, config: str | None, flags: Mapping[str, Any]) -> tuple[T, Memory]:
     """The settings, and what the folder should remember of them.
 
     The recipe's default.yaml lies under the config file, which lies under the flags. The folder supplies the config
-    file and the flags of earlier runs, except where a new config file sets the same key.
+    file and the flags of earlier runs, except where a new or edited config file sets the same key.
     """
-    memory: dict[str, Any] = {"config": None, "contents": {}, "flags": {}}
-    if (folder / REMEMBERED).exists():
+    memory, conf = Memory.of(folder, recipe), RECIPES / recipe / "conf"
+    defaults = _read_layer(conf / "default.yaml")
+
+    def settings_of(path: str | None, contents: Mapping[str, Any], flags: Mapping[str, Any]) -> T:
+        with blame(path or "settings"):
+            return _validate(kind, _merge(_merge(defaults, contents), flags), Path(path or ".").parent)
+
+    path = memory.config if config is None else _find_config(config, conf)
+    if path is not None and (config is not None or Path(path).exists()):
+        contents = _read_layer(Path(path))
+        overridden = set(contents) & set(memory.flags)
+        if config is None and overridden:
+            before, now = (settings_of(path, one, {}) for one in (memory.contents, contents))
+            overridden = {key for key in overridden if getattr(before, key) != getattr(now, key)}
+        kept = {key: value for key, value in memory.flags.items() if key not in overridden}
+        memory = replace(memory, config=path, contents=contents, flags=kept)
+    memory = replace(memory, flags=memory.flags | dict(flags))
+    return settings_of(memory.config, memory.contents, memory.flags), memory
+
+
+def _find_config(name: str, conf: Path) -> str:
+    """A file, or one of the recipe's own by its name."""
+    path, shipped = Path(name), conf / f"{Path(name).name.removesuffix('.yaml')}.yaml"
+    by_name = not path.is_file() and path.parent in (Path(), Path("conf")) and shipped.is_file()
+    return str(shipped if by_name else path.absolute())
+
+
+def _read_layer(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    with blame(path):
         try:
-            memory = {key: json.loads(read_text(folder / REMEMBERED))[key] for key in memory}
-        except (json.JSONDecodeError, KeyError, TypeError) as error:
-            raise UserError(f"{folder / REMEMBERED}: not an edlasr experiment's; choose another --exp") from error
-    conf = RECIPES / recipe / "conf"
-    if config is not None:
-        shipped = conf / f"{Path(config).name.removesuffix('.yaml')}.yaml"
-        by_name = not Path(config).is_file() and Path(config).parent in (Path(), Path("conf")) and shipped.is_file()
-        memory["config"] = str(shipped if by_name else Path(config).absolute())
-    if config is not None or (memory["config"] and Path(memory["config"]).exists()):
-        contents = read_layer(kind, Path(memory["config"]))
-        changed = {key for key in contents if config is not None or contents[key] != memory["contents"].get(key)}
-        memory |= {"contents": contents, "flags": {k: v for k, v in memory["flags"].items() if k not in changed}}
-    memory["flags"] |= flags
-    layers = _merge(_merge(read_layer(kind, conf / "default.yaml"), memory["contents"]), memory["flags"])
-    with blame(memory["config"] or "settings"):
-        return _build(kind, layers), json.dumps(memory, indent=2)
+            content = yaml.load(text, _TextLoader) or {}
+        except yaml.YAMLError as error:
+            raise UserError(f"not valid YAML: {' '.join(str(error).split())}") from error
+        if not isinstance(content, dict):
+            raise UserError(f"the file must hold `key: value` lines, not {content!r}")
+        return content
+
+
+def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """A section that is left empty changes nothing."""
+    merged = dict(base)
+    for key, value in over.items():
+        is_section = isinstance(base.get(key), dict) and isinstance(value or {}, dict)
+        merged[key] = _merge(base[key], value or {}) if is_section else value
+    return merged
+
+
+def _validate(kind: type[T], values: Mapping[str, Any], folder: Path) -> T:
+    try:
+        return TypeAdapter(kind).validate_python(values, extra="forbid", context=folder)
+    except ValidationError as error:
+        problem = min(error.errors(), key=lambda one: one["type"] != "unexpected_keyword_argument")
+    keys, known = _locate(kind, problem["loc"])
+    key = ".".join(keys)
+    if problem["type"] == "value_error":
+        raise UserError(f"{key}: {problem['ctx']['error']}" if key else str(problem["ctx"]["error"]))
+    if problem["type"] == "missing":
+        raise UserError(f"the key {key} is missing")
+    if problem["type"] == "unexpected_keyword_argument":
+        close = difflib.get_close_matches(keys[-1], known, 1)
+        raise UserError(
+            f"unknown key {key}; " + (f"did you mean {close[0]}?" if close else f"known: {', '.join(known)}")
+        )
+    expected = _EXPECTED.get(problem["type"].split("_")[0], f"is wrong ({problem['msg']})")
+    raise UserError(f"{key} {expected}, not {'nothing' if problem['input'] is None else repr(problem['input'])}")
+
+
+def _locate(kind: Any, location: tuple[int | str, ...]) -> tuple[list[str], list[str]]:
+    """The keys that lead to a problem, and the keys that are allowed in the last one's place."""
+    keys: list[str] = []
+    known: list[str] = []
+    for step in map(str, location):
+        if is_dataclass(kind):
+            hints = get_type_hints(kind)
+            known, kind = list(hints), hints.get(step)
+        elif get_origin(kind) is dict:
+            kind = get_args(kind)[1]
+        else:
+            break  # the rest are list indices and the members of unions
+        keys.append(step)
+    return keys, known

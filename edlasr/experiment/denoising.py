@@ -1,30 +1,33 @@
 """The denoising recipe: the MPE paper's comparison, by noise and input SNR."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from pydantic import FiniteFloat
 
 from edlasr.arrays import Array
 from edlasr.corpus import synth
-from edlasr.corpus.audio import audio_files, read_audio, resample
+from edlasr.corpus.audio import read_audio
+from edlasr.corpus.finding import audio_files
 from edlasr.corpus.noise import add_noise, choose_noises, generate, halves, read_noise, seeded
+from edlasr.corpus.samples import resample
 from edlasr.enhance.denoiser import OPENING_SECONDS, Denoiser
 from edlasr.enhance.noise_model import NoiseModel
 from edlasr.enhance.settings import METHODS, DenoiseSettings
 from edlasr.errors import UserError, blame, require_whole
 from edlasr.evaluation.denoising import quality_by_snr, quality_table
 from edlasr.evaluation.plots import spectrograms
-from edlasr.evaluation.quality import quality
+from edlasr.evaluation.quality import quality, require_measurable
 from edlasr.evaluation.tables import Row, as_markdown, distinct
-from edlasr.experiment.stages import Stage, file_states
-from edlasr.files import read_text, write_bytes, write_text
+from edlasr.experiment.config import ConfigPath, OneOrMore
+from edlasr.experiment.stages import Stage
+from edlasr.files import digest, read_text, write_bytes, write_text
 from edlasr.jobs import Workers
 
-OUTPUTS = ("log", "done", "plots", "results.json", "RESULTS.md")
 RATE = 8000  # the paper's
 DEFAULT_NOISES = ("cockpit", "car", "street")
 PICTURED_SNR = 10
@@ -35,11 +38,11 @@ SYSTEMS = {method: DenoiseSettings(method, "paper") for method in METHODS} | {"d
 class Settings:
     """conf/default.yaml describes these, and holds their defaults."""
 
-    speech: Path | None
+    speech: ConfigPath | None
     sentences: list[str]
-    noise_dir: Path | None
-    noises: list[str] | None
-    snrs: list[float]
+    noise_dir: ConfigPath | None
+    noises: OneOrMore[str] | None
+    snrs: OneOrMore[FiniteFloat]
     realisations: int
     seed: int
 
@@ -74,42 +77,53 @@ class _Trial:
         scores = []
         for sentence, clean in self.sentences.items():
             for realisation in range(self.settings.realisations):
-                with blame(sentence):
+                with blame(_place(self.settings, sentence)):
                     scores.append(
                         [quality(clean, one, RATE) for one in self.outputs(sentence, snr, realisation).values()]
                     )
-        means, common = (
-            np.mean(scores, axis=0),
-            {"noise": self.name, "snr": snr, "synthetic": self.settings.speech is None},
-        )
-        return [
-            {
-                "system": name,
-                **common,
-                "ssnr_gain": ssnr - means[0, 0],
-                "pesq": pesq,
-                "stoi": stoi,
-                "trials": len(scores),
-            }
-            for name, (ssnr, pesq, stoi) in zip(["noisy", *self.denoisers], means, strict=True)
-        ]
+        rows, noisy_ssnr = [], np.mean([trial[0].ssnr for trial in scores])
+        for name, own in zip(["noisy", *self.denoisers], zip(*scores, strict=True), strict=True):
+            stois = [one.stoi for one in own if not np.isnan(one.stoi)]
+            rows.append(
+                {
+                    "system": name,
+                    "noise": self.name,
+                    "snr": snr,
+                    "synthetic": self.settings.speech is None,
+                    "ssnr_gain": np.mean([one.ssnr for one in own]) - noisy_ssnr,
+                    "pesq": np.mean([one.pesq for one in own]),
+                    "stoi": np.mean(stois) if stois else None,
+                    "trials": len(own),
+                    "stoi_trials": len(stois),
+                }
+            )
+        return rows
 
 
-def stages(settings: Settings, folder: Path, workers: Workers) -> list[Stage]:
+def _place(settings: Settings, sentence: str) -> object:
+    return settings.speech / sentence if settings.speech else sentence
+
+
+def stages(settings: Settings, folder: Path, workers: Workers) -> tuple[list[Stage], list[Path]]:
+    """The stages, and the files that they read."""
     noises = choose_noises(settings.noise_dir, settings.noises, DEFAULT_NOISES)
     files = audio_files(settings.speech) if settings.speech else []
     if len(files if settings.speech else settings.sentences) < 2:
         raise UserError(f"{settings.speech or 'sentences'}: needs two sentences at least, to learn from and to test on")
-    inputs = {"the settings": settings, "the input files": file_states([*files, *filter(None, noises.values())])}
-    return [
-        Stage("denoise and measure", partial(_measure, settings, files, noises, folder, workers), inputs),
-        Stage("report", partial(_report, folder), after=[0]),
-    ]
+    read = [*files, *filter(None, noises.values())]
+    measure = Stage(
+        "denoise and measure",
+        partial(_measure, settings, files, noises, folder, workers),
+        outputs=["results.json", "plots/spectrograms.png"],
+        code=[__name__],
+        inputs={"the settings": settings, "the input files": [(path, digest(path)) for path in read]},
+    )
+    return [measure, Stage("report", partial(_report, folder), ["RESULTS.md", "plots/quality.png"], after=[0])], read
 
 
 def _measure(
     settings: Settings, files: Sequence[Path], noises: Mapping[str, Path | None], folder: Path, workers: Workers
-) -> Iterator[Path]:
+) -> None:
     """The first third of the sentences is BNMF's clean speech, and the rest are the test."""
     if settings.speech:
         speech = {
@@ -122,6 +136,10 @@ def _measure(
         }
     names, count = list(speech), -(-len(speech) // 3)
     known, tested = [(speech[name], RATE) for name in names[:count]], {name: speech[name] for name in names[count:]}
+    for name, samples in speech.items():
+        with blame(_place(settings, name)):
+            if name in tested or not samples.any():
+                require_measurable(samples, RATE)
     trials = []
     for name, path in noises.items():
         learn, test = halves(read_noise(path) if path else generate(name, settings.seed, known), RATE)
@@ -140,13 +158,11 @@ def _measure(
     write_bytes(folder / "plots" / "spectrograms.png", spectrograms(title, sounds, (4, 2.2)).png)
     measured = workers.run([partial(trial.measure, snr) for trial in trials for snr in settings.snrs], "measuring")
     write_text(folder / "results.json", json.dumps([row for rows in measured for row in rows], indent=1) + "\n")
-    yield from (folder / "plots" / "spectrograms.png", folder / "results.json")
 
 
-def _report(folder: Path) -> Iterator[Path]:
+def _report(folder: Path) -> None:
     rows = json.loads(read_text(folder / "results.json"))
     write_bytes(folder / "plots" / "quality.png", quality_by_snr(rows).png)
     tables = [quality_table(rows), *(quality_table(rows, noise) for noise in distinct(rows, "noise"))]
     images = "![Quality by input SNR](plots/quality.png)\n\n![Spectrograms](plots/spectrograms.png)\n"
     write_text(folder / "RESULTS.md", f"# Denoising\n\n{as_markdown(tables)}\n## Plots\n\n{images}")
-    yield from (folder / "plots" / "quality.png", folder / "RESULTS.md")

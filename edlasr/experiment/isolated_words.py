@@ -2,10 +2,9 @@
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 from edlasr.adaptation.edl import contests
@@ -13,8 +12,8 @@ from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.noise import seeded
 from edlasr.corpus.tables import read_spellings, write_table
 from edlasr.experiment.conditions import HELD_OUT, Inputs, make_conditions
-from edlasr.experiment.plan import CLEAN, Condition, Layout, Settings, System
-from edlasr.experiment.results import score_and_report
+from edlasr.experiment.plan import CLEAN, SYSTEMS, Condition, Layout, Settings, System
+from edlasr.experiment.results import OUTPUTS, score_and_report
 from edlasr.experiment.stages import Stage
 from edlasr.features.frontend import MODEL_RATE, FrontEnd
 from edlasr.files import write_text
@@ -42,22 +41,50 @@ def stages(inputs: Inputs, workers: Workers) -> list[Stage]:
     def environments(systems: Sequence[System]) -> dict[str, object]:
         return {"the EDL settings": {one.name: settings.adapting(one) for one in systems if one.environment}}
 
-    def through_denoiser() -> Iterator[Path]:
-        return chain(run.features("mpe"), run.models(denoised), run.environments(denoised))
+    def through_denoiser() -> None:
+        run.features("mpe")
+        run.models(denoised)
+        run.environments(denoised)
 
+    model_files = [f"models/{system.model}.model" for system in SYSTEMS]
+    feature_code, training_code, adapting_code = ([one.__module__] for one in (analyse, train, adapt))
     return [
-        Stage("prepare the corpus and its noisy conditions", partial(make_conditions, inputs, workers), inputs.state()),
-        Stage("features", partial(run.features, "paper"), after=[0]),
-        Stage("train the word models", partial(run.models, plain), models(plain), after=[1]),
-        Stage("learn the environments", partial(run.environments, plain), environments(plain), after=[2]),
+        Stage(
+            "prepare the corpus and its noisy conditions",
+            partial(make_conditions, inputs, workers),
+            ["data/**/*"],
+            [make_conditions.__module__],
+            inputs.state(),
+        ),
+        Stage("features", partial(run.features, "paper"), ["features/*.npz"], feature_code, after=[0]),
+        Stage("train the word models", partial(run.models, plain), model_files, training_code, models(plain), [1]),
+        Stage(
+            "learn the environments",
+            partial(run.environments, plain),
+            [f"env/{system.name}/*.env" for system in SYSTEMS],
+            adapting_code,
+            environments(plain),
+            after=[2],
+        ),
         Stage(
             "stages 1 to 3 through the MPE front end",
             through_denoiser if denoised else None,
+            ["mpe/features/*.npz", "mpe/models/mpe.model", "mpe/env/*/*.env"],
+            feature_code + training_code + adapting_code,
             models(denoised) | environments(denoised),
             after=[0],
         ),
-        Stage("decode", run.decode, {"the systems": settings.chosen}, after=[3, 4]),
-        Stage("score and report", partial(score_and_report, inputs, run.figure_condition), after=[5]),
+        Stage(
+            "decode",
+            run.decode,
+            [f"decode/{system.name}/*" for system in SYSTEMS],
+            [transcribe.__module__],
+            {"the systems": settings.chosen},
+            after=[3, 4],
+        ),
+        Stage(
+            "score and report", partial(score_and_report, inputs, run.figure_condition), OUTPUTS, [__name__], after=[5]
+        ),
     ]
 
 
@@ -76,14 +103,13 @@ class _Run:
         noisy = [one for one in self.conditions if one != CLEAN] or [CLEAN]
         return min(noisy, key=lambda one: (one.noise != noisy[0].noise, abs((one.snr or 0) - 10)))
 
-    def features(self, model: str) -> Iterator[Path]:
+    def features(self, model: str) -> None:
         front_end = FrontEnd.at(MODEL_RATE, self.settings.training(model).denoise)
         for split, condition in [("train", CLEAN), *((split, one) for one in self.conditions for split in HELD_OUT)]:
             clips = analyse(front_end, read_datadir(self.layout.data(split, condition), True), self.workers)
-            save_clips(path := self.layout.features(model, split, condition), clips)
-            yield path
+            save_clips(self.layout.features(model, split, condition), clips)
 
-    def models(self, systems: Sequence[System]) -> Iterator[Path]:
+    def models(self, systems: Sequence[System]) -> None:
         spellings = read_spellings(self.layout.data("train"))
         for name in dict.fromkeys(system.model for system in systems):
             model = train(
@@ -91,9 +117,8 @@ class _Run:
             )
             Saved(model).save(self.layout.model(name))
             log.info("  %s: %d words, %d Gaussians", name, len(model.words), len(model.hmms.log_weights))
-            yield self.layout.model(name)
 
-    def environments(self, systems: Sequence[System]) -> Iterator[Path]:
+    def environments(self, systems: Sequence[System]) -> None:
         pairs = [(system, condition) for system in systems if system.environment for condition in self.conditions]
         summaries = self.workers.run([partial(self._adapt, *pair) for pair in pairs], "adapting")
         for (system, condition), summary in zip(pairs, summaries, strict=True):
@@ -104,13 +129,12 @@ class _Run:
                 condition.name,
                 summary,
             )
-            yield self.layout.environment(system, condition)
 
-    def decode(self) -> Iterator[Path]:
+    def decode(self) -> None:
         systems = self.settings.chosen
         tasks = [partial(self._follow, one, self.figure_condition) for one in systems if one.environment == "learnt"]
         tasks += [partial(self._decode, system, condition) for system in systems[::-1] for condition in self.conditions]
-        return self.workers.run(tasks, "decoding")
+        list(self.workers.run(tasks, "decoding"))
 
     def _adapt(self, system: System, condition: Condition) -> str:
         model = Saved.load(self.layout.model(system.model)).model

@@ -4,8 +4,11 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edlasr.enhance.settings import MPE_METHODS
+from pydantic import FiniteFloat
+
+from edlasr.enhance.settings import require_front_end_method
 from edlasr.errors import UserError, require_choice, require_whole
+from edlasr.experiment.config import ConfigPath, OneOrMore
 from edlasr.recognition.settings import AdaptSettings, TrainSettings
 
 
@@ -35,20 +38,20 @@ SYSTEMS = (
 class Synthetic:
     """`words` is a list, or a file with one on each line."""
 
-    words: list[str] | Path
+    words: list[str] | ConfigPath
     voices: int
     language: str
 
     def __post_init__(self) -> None:
-        require_whole("synthetic.voices", self.voices, 3, 1000)
+        require_whole("voices", self.voices, 3, 1000)
 
 
 @dataclass(frozen=True)
 class Recorded:
     """Data directories of speech that is noisy already."""
 
-    dev: Path
-    test: Path
+    dev: ConfigPath
+    test: ConfigPath
 
 
 @dataclass(frozen=True)
@@ -67,15 +70,15 @@ class Edl:
 class Settings:
     """conf/default.yaml describes these, and holds the defaults that are not the library's own."""
 
-    corpus: Path | None
+    corpus: ConfigPath | None
     pattern: str | None
     synthetic: Synthetic
-    noise_dir: Path | None
-    noises: list[str] | None
-    snrs: list[float]
+    noise_dir: ConfigPath | None
+    noises: OneOrMore[str] | None
+    snrs: OneOrMore[FiniteFloat]
     channel: bool
     recorded: dict[str, Recorded]
-    systems: list[str]
+    systems: OneOrMore[str]
     denoise: str | None
     paper: Size = field(default_factory=Size)
     best: Size = field(default_factory=Size)
@@ -83,7 +86,7 @@ class Settings:
     seed: int = TrainSettings.seed
 
     def __post_init__(self) -> None:
-        require_choice("denoise", self.denoise, (None, *MPE_METHODS))
+        require_front_end_method(self.denoise)
         for name in self.systems:
             require_choice("a system", name, [system.name for system in SYSTEMS])
         if not self.chosen:
@@ -126,21 +129,6 @@ class Layout:
     """The files of an experiment. All that passes through the denoiser has a folder of its own."""
 
     root: Path
-
-    OUTPUTS = (
-        "data",
-        "features",
-        "models",
-        "env",
-        "mpe",
-        "decode",
-        "log",
-        "done",
-        "plots",
-        "results.json",
-        "RESULTS.md",
-        "report.html",
-    )
 
     @staticmethod
     def set_name(split: str, condition: Condition) -> str:

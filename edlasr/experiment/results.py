@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
-from pathlib import Path
 
 from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.noise import seeded
@@ -23,9 +22,11 @@ from edlasr.recognition.environment import Environment
 from edlasr.recognition.saved import Saved
 
 MISTAKES_SHOWN = 6
+PLOTS = ("wer", "convergence", "environment", "confusions")
+OUTPUTS = ("results.json", "RESULTS.md", "report.html", *(f"plots/{name}.png" for name in PLOTS))
 
 
-def score_and_report(inputs: Inputs, featured: Condition) -> Iterator[Path]:
+def score_and_report(inputs: Inputs, featured: Condition) -> None:
     """`featured` is the condition whose learning curves, spectra and errors are shown."""
     root = inputs.layout.root
     rows = [row for condition in inputs.conditions for row in _rows(inputs, condition, condition == featured)]
@@ -38,15 +39,13 @@ def score_and_report(inputs: Inputs, featured: Condition) -> Iterator[Path]:
         figures["environment"] = plots.environment_spectra(learners, band_centres(MODEL_RATE))
     figures["confusions"] = plots.confusion_matrix(shown[-1])
     for name, figure in figures.items():
-        write_bytes(path := root / "plots" / f"{name}.png", figure.png)
-        yield path
+        write_bytes(root / "plots" / f"{name}.png", figure.png)
     tables, footer = result_tables(rows), f"Made by edlasr {version('edlasr')} from results.json."
     images = "".join(f"![{figure.title}](plots/{name}.png)\n\n" for name, figure in figures.items())
     write_text(root / "RESULTS.md", f"# Results\n\n{as_markdown(tables)}\n## Plots\n\n{images}{footer}\n")
     write_text(
         root / "report.html", render_page(tables, figures.values(), shown[-1], _mistakes(inputs, featured), footer)
     )
-    yield from (root / name for name in ("results.json", "RESULTS.md", "report.html"))
 
 
 def _rows(inputs: Inputs, condition: Condition, featured: bool) -> Iterator[Row]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import require_rate, to_float, to_mono
+from edlasr.corpus.samples import require_rate, to_float, to_mono
 from edlasr.corpus.tables import write_table
 from edlasr.corpus.utterance import Utterance
 from edlasr.errors import UserError
@@ -24,7 +24,8 @@ def mfcc(samples: ArrayLike, rate: int, cmn: bool = False) -> Array:
 
     Samples are integers or floats, (samples,) or (samples, channels). Their level does not matter.
     """
-    front_end, mono = FrontEnd.at(require_rate(rate)), to_mono(to_float(samples))
+    rate = require_rate(rate)
+    front_end, mono = FrontEnd.at(rate), to_mono(to_float(samples))
     if len(mono) < front_end.frame:
         raise UserError(f"{len(mono)} samples are too few for one frame of {FRAME_SECONDS} s")
     return Cepstra(cmn=cmn).features(front_end.spectrum(mono, rate))

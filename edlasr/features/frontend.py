@@ -7,7 +7,8 @@ import numpy as np
 
 from edlasr.arrays import Array
 from edlasr.compiled import ZERO, kernel
-from edlasr.corpus.audio import resample
+from edlasr.corpus.samples import resample
+from edlasr.corpus.silence import Gaps
 
 MODEL_RATE = 8000  # all audio is brought to this: it is as accurate as 16 kHz, and telephone audio then fits too
 BANDS = 23
@@ -16,6 +17,7 @@ FRAMES_PER_SECOND = 100
 PREEMPHASIS = 0.97
 DITHER = 3e-4  # of the clip's peak, so that the spectrum does not depend on the recording level
 LOWEST_HZ = 64
+MIN_SOUND_SECONDS = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,11 @@ class FrontEnd:
         dither = _dither()[: len(samples)] if len(samples) <= len(_dither()) else np.resize(_dither(), len(samples))
         power = self.band_power(samples + dither)
         return np.log(power / power[:, -1].max())
+
+    def spectrum_of_sound(self, samples: Array, rate: int) -> tuple[Array, Gaps]:
+        """What the recogniser takes: the spectrum with gaps of digital silence cut out, and those gaps."""
+        gaps = Gaps.find(samples, rate, MIN_SOUND_SECONDS)
+        return self.spectrum(gaps.close(samples), rate), gaps
 
     def band_power(self, samples: Array) -> Array:
         """Mel energies of every whole frame of float32 samples, (frames, BANDS + 1)."""

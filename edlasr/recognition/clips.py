@@ -31,7 +31,9 @@ Source = Utterance | Waveform | Clip
 
 def to_clips(front_end: FrontEnd, sources: Sequence[Source]) -> list[Clip]:
     return [
-        one if isinstance(one, Clip) else Clip(one.id, front_end.spectrum(*one.read()), one.word, one.speaker)
+        one
+        if isinstance(one, Clip)
+        else Clip(one.id, front_end.spectrum_of_sound(*one.read())[0], one.word, one.speaker)
         for one in sources
     ]
 

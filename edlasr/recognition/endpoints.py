@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from edlasr.arrays import Array
+from edlasr.corpus.silence import Gaps
 from edlasr.features.frontend import BANDS, FrontEnd
 
 # All in frames of 10 ms.
@@ -13,6 +14,7 @@ HISTORY = 300  # how far back the noise is measured
 PAUSE = 30  # the quiet that ends a stretch, and the margin kept on each side of it
 LONGEST = 600  # a stretch with no pause is cut at its quietest point
 SMOOTHING = 5
+MIN_SOUND = 100
 
 NOISE_QUANTILE = 0.2
 ONSET_DB = 7.0  # over the noise, for anything to be there at all
@@ -53,10 +55,21 @@ class Endpointer:
             hop = self.front_end.hop
             yield self.origin + start, self.samples[start * hop : end * hop + self.front_end.frame - hop]
 
+    def _noise(self) -> Array:
+        """A low quantile of each band. Digital silence is left out, if more sound is left than a word would give."""
+        history = self.power[::2]
+        heard = self.samples[: (len(self.power) - 1) * self.front_end.hop + self.front_end.frame]
+        if gaps := Gaps.find(heard, self.front_end.rate):
+            silent = gaps.mask(len(heard))
+            starts = np.arange(0, len(self.power), 2) * self.front_end.hop
+            sounding = ~(silent[starts] | silent[starts + self.front_end.frame - 1])
+            history = history[sounding] if 2 * sounding.sum() > MIN_SOUND else history
+        return np.sort(history, axis=0)[int(NOISE_QUANTILE * len(history))]
+
     def _next(self, ending: bool) -> tuple[int, int, int] | None:
         """The next stretch's first and end frames, and the frame from which to look for another."""
         total = len(self.power)
-        noise = np.sort(self.power[::2], axis=0)[int(NOISE_QUANTILE * total / 2)]
+        noise = self._noise()
         ratios = self.power[self.open :] @ (1 / (BANDS * SMOOTHING) / noise)
         level = 10 * np.log10(np.convolve(ratios, np.ones(SMOOTHING))[SMOOTHING // 2 :][: len(ratios)])
         peak = level.max()

@@ -3,23 +3,23 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields
-from functools import cache
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import require_rate, to_float, to_mono
+from edlasr.corpus.samples import require_rate, to_float, to_mono
 from edlasr.corpus.tables import to_token
 from edlasr.corpus.utterance import Utterance, Waveform
 from edlasr.errors import UserError, blame
 from edlasr.files import PathLike
 from edlasr.hmm.baum_welch import to_hmmlearn
-from edlasr.jobs import Workers, all_cores
+from edlasr.jobs import Workers, one_blas_thread
 from edlasr.recognition.clips import analyse
 from edlasr.recognition.decoding import Decoder, decode
 from edlasr.recognition.environment import Environment, adapt
@@ -36,7 +36,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
     """Learns words from recordings of them.
 
     A recording is a path, a pair (samples, rate), or bare samples at `sample_rate`. Samples are integers or floats,
-    (samples,) or (samples, channels). `n_jobs` is a number of processes, or -1 for all cores. The other parameters
+    (samples,) or (samples, channels). `n_jobs` counts processes as joblib does: -1 is all cores. The other parameters
     are those of `edlasr train`.
     """
 
@@ -66,11 +66,12 @@ class Recognizer(ClassifierMixin, BaseEstimator):
     def fit(self, X: Iterable[Audio], y: ArrayLike) -> Self:
         """`y` holds a word, or any other label, for each recording."""
         settings = TrainSettings(**{field.name: _plain(getattr(self, field.name)) for field in fields(TrainSettings)})
-        labels = np.unique(np.asarray(y)).tolist()
+        y = _flat(y, "labels")
+        labels = np.unique(y).tolist()
         spellings = {to_token(str(label)): str(label) for label in labels}
         if len(spellings) < len(labels) or "" in spellings:
             raise UserError("labels must not be empty, and must differ in more than spaces and underscores")
-        with _blas().limit(limits=1):
+        with one_blas_thread():
             model = train(self._sources(X, y), spellings, settings, self._workers)
         numbers = {to_token(str(label)): label for label in labels if not isinstance(label, str)}
         return self._become(Saved(model, None, [numbers[word] for word in model.words] if numbers else None))
@@ -85,7 +86,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         """Learn the environment of these recordings by EDL, and use it from now on."""
         check_is_fitted(self)
         settings = AdaptSettings(None, iterations, words)
-        with _blas().limit(limits=1):
+        with one_blas_thread():
             clips = analyse(self.model_.front_end, self._sources(X, y), self._workers)
             environment = adapt(self.model_, clips, settings, self._workers)
         return self._become(Saved(self.model_, environment, self._saved.labels))
@@ -100,7 +101,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         sources = self._sources(X, speakers=speakers)
         result = np.zeros((len(sources), len(self.classes_)))
-        with _blas().limit(limits=1):
+        with one_blas_thread():
             for place, verdict in decode(self._decoder, sources, speakers is not None, self._workers):
                 result[place] = probabilities(self._decoder, verdict)[self._order]
         return result
@@ -111,7 +112,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         """The words in one recording of any length, which may be none."""
         check_is_fitted(self)
         settings, (source,) = RecognizeSettings(threshold, nbest), self._sources([audio])
-        with _blas().limit(limits=1):
+        with one_blas_thread():
             if isinstance(source, Utterance):
                 return recognize_file(self._decoder, settings, source.source)
             return list(recognize(self._decoder, [source.sound[0]], source.sound[1], settings))
@@ -133,7 +134,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         """One recording as this model sees it, (frames, 39)."""
         check_is_fitted(self)
         (source,) = self._sources([audio])
-        return self.model_.cepstra.features(self.model_.front_end.spectrum(*source.read()))
+        return self.model_.cepstra.features(self.model_.front_end.spectrum_of_sound(*source.read())[0])
 
     def save(self, path: PathLike) -> None:
         """A MODEL file for the command line too. It holds the environment, if one was learnt."""
@@ -158,14 +159,14 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
     @property
     def _workers(self) -> Workers:
-        return Workers(all_cores() if self.n_jobs == -1 else self.n_jobs or 1)
+        return Workers(effective_n_jobs(self.n_jobs))
 
     def _sources(
         self, X: Iterable[Audio], y: ArrayLike | None = None, speakers: ArrayLike | None = None
     ) -> Sequence[Utterance | Waveform]:
         if isinstance(X, str | os.PathLike) or _is_pair(X):
             raise UserError("X is a list of recordings; put a single one in brackets")
-        items = list(X)
+        items = _recordings(X)
         words, names = _column(y, "labels", len(items)), _column(speakers, "speakers", len(items))
         return [self._source(f"X[{i}]", item, words[i], names[i]) for i, item in enumerate(items)]
 
@@ -179,24 +180,40 @@ class Recognizer(ClassifierMixin, BaseEstimator):
             return Waveform(key, (to_mono(to_float(samples)), require_rate(rate)), word, speaker)
 
 
-@cache
-def _blas() -> ThreadpoolController:
-    """The products here are small: threads slow them, and would make results depend on their number."""
-    return ThreadpoolController().select(user_api="blas")
-
-
 def _plain(value: Any) -> Any:
     """Parameter searches pass numpy scalars, which JSON cannot store."""
     return value.item() if isinstance(value, np.generic) else value
 
 
 def _is_pair(audio: Any) -> bool:
-    return isinstance(audio, tuple | list) and len(audio) == 2 and isinstance(audio[1], int | np.integer)
+    """Whether this is (samples, rate)."""
+    return isinstance(audio, tuple | list) and len(audio) == 2 and isinstance(audio[1], Real)
+
+
+def _recordings(X: Any) -> list[Any]:
+    """The rows of X. A table with one column, as a DataFrame or an array, holds a recording in each cell."""
+    if hasattr(X, "columns"):
+        X = X.to_numpy()
+    if isinstance(X, list) and X and all(isinstance(row, list) and len(row) == 1 for row in X):
+        return [row[0] for row in X]
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OUS":
+        if X.shape[1] != 1:
+            raise UserError(f"X has {X.shape[1]} columns, and must have one: the recordings")
+        X = X[:, 0]
+    return list(X)
+
+
+def _flat(values: ArrayLike, name: str) -> Array:
+    """A column vector is accepted with a warning, as everywhere in scikit-learn."""
+    if np.ndim(values) == 0 or np.shape(values)[1:] not in ((), (1,)):
+        raise UserError(f"the {name} must be one for each recording, but have the shape {np.shape(values)}")
+    return np.asarray(values) if np.ndim(values) == 1 else column_or_1d(values, warn=True)
 
 
 def _column(values: ArrayLike | None, name: str, count: int) -> Sequence[str | None]:
     if values is None:
         return [None] * count
-    if np.shape(values) != (count,):
-        raise UserError(f"there are {count} recordings, but the {name} have the shape {np.shape(values)}")
-    return [to_token(str(value)) for value in np.asarray(values).tolist()]
+    flat = _flat(values, name)
+    if len(flat) != count:
+        raise UserError(f"there are {count} recordings, but {len(flat)} {name}")
+    return [to_token(str(value)) for value in flat.tolist()]

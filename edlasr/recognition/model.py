@@ -15,7 +15,7 @@ from edlasr.adaptation.mce import Domain
 from edlasr.adaptation.model_vts import ModelVts
 from edlasr.archive import require_shapes
 from edlasr.arrays import Array
-from edlasr.corpus.audio import require_rate
+from edlasr.corpus.samples import require_rate
 from edlasr.errors import UserError
 from edlasr.features.cepstra import CEPSTRA, FEATURES, Cepstra
 from edlasr.features.frontend import BANDS, FrontEnd, fft_size
@@ -104,7 +104,9 @@ class Model:
                 raise ValueError("the words do not match their models")
             return models
 
-        settings, words = TrainSettings(**meta["settings"]), tuple(map(str, meta["words"]))
+        denoise = meta["settings"]["denoise"]
+        denoise = denoise and denoise.removesuffix("mm")  # format 1 may name a GMM method, but ran the Gaussian one
+        settings, words = TrainSettings(**meta["settings"] | {"denoise": denoise}), tuple(map(str, meta["words"]))
         main, acoustics, clean = hmms("hmms", len(words)), None, None
         if settings.preset == "best":
             prior = part(Prior, "prior")

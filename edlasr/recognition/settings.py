@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from edlasr.enhance.settings import MPE_METHODS
+from edlasr.enhance.settings import require_front_end_method
 from edlasr.errors import UserError, require_choice, require_whole
 
 PRESETS = ("best", "paper")
@@ -29,7 +29,7 @@ class TrainSettings:
 
     def __post_init__(self) -> None:
         require_choice("preset", self.preset, PRESETS)
-        require_choice("denoise", self.denoise, (None, *MPE_METHODS))
+        require_front_end_method(self.denoise)
         if self.cmn and self.preset != "paper":
             raise UserError("cmn goes with the preset paper; best estimates the channel itself")
         if self.epochs and self.preset != "best":

@@ -7,8 +7,9 @@ import soxr
 from numpy.typing import ArrayLike
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import open_audio, read_blocks, require_rate, to_float, to_mono
-from edlasr.errors import UserError, blame
+from edlasr.corpus.audio import open_audio, read_blocks
+from edlasr.corpus.samples import Downmix, require_rate, to_float
+from edlasr.errors import UserError
 from edlasr.features.frontend import FRAMES_PER_SECOND
 from edlasr.files import PathLike
 from edlasr.recognition.decoding import Decoder
@@ -23,8 +24,8 @@ class Stream:
     """Takes audio in pieces of any size, and gives each word once a short pause has followed it."""
 
     def __init__(self, decoder: Decoder, rate: int, settings: RecognizeSettings) -> None:
-        require_rate(rate)
-        front_end = decoder.model.front_end
+        rate, front_end = require_rate(rate), decoder.model.front_end
+        self._downmix = Downmix()
         self._endpointer, self._listener = Endpointer(front_end), Listener(decoder, front_end.rate, settings)
         self._resampler = soxr.ResampleStream(rate, front_end.rate, 1, quality="MQ") if rate != front_end.rate else None
         self._finished = False
@@ -33,7 +34,7 @@ class Stream:
         """Integer or float (samples,) or (samples, channels)."""
         if self._finished:
             raise UserError("this stream has been finished; start another")
-        return self._take(to_mono(to_float(samples)), last=False)
+        return self._take(self._downmix(to_float(samples)), last=False)
 
     def finish(self) -> list[Word]:
         """Any word that the audio ends in."""
@@ -56,9 +57,9 @@ class Stream:
 def recognize(decoder: Decoder, blocks: Iterable[Array], rate: int, settings: RecognizeSettings) -> Iterator[Word]:
     """The words in a recording that arrives as float blocks."""
     require_rate(rate)
-    blocks, opening = iter(blocks), np.zeros(0, np.float32)
+    blocks, opening = map(Downmix(), blocks), np.zeros(0, np.float32)
     for block in blocks:
-        opening = np.concatenate([opening, to_mono(block)])
+        opening = np.concatenate([opening, block])
         if len(opening) > SHORT_SECONDS * rate:
             break
     else:
@@ -72,5 +73,5 @@ def recognize(decoder: Decoder, blocks: Iterable[Array], rate: int, settings: Re
 
 
 def recognize_file(decoder: Decoder, settings: RecognizeSettings, path: PathLike) -> list[Word]:
-    with open_audio(path) as sound, blame(path):
-        return list(recognize(decoder, read_blocks(sound), sound.samplerate, settings))
+    with open_audio(path) as audio:
+        return list(recognize(decoder, read_blocks(audio), audio.rate, settings))

@@ -9,7 +9,7 @@ import numpy as np
 from edlasr.adaptation.cleaning import quiet_level
 from edlasr.adaptation.model_vts import ModelVts
 from edlasr.arrays import Array
-from edlasr.corpus.utterance import SHORTEST_CLIP_SECONDS
+from edlasr.corpus.utterance import MIN_CLIP_SECONDS
 from edlasr.features.frontend import BANDS, FRAMES_PER_SECOND
 from edlasr.hmm.verdict import Verdict, posteriors
 from edlasr.hmm.word_loop import word_spans
@@ -60,9 +60,10 @@ class Listener:
 
     def words(self, samples: Array, offset: float) -> Iterator[Word]:
         """`offset` is the time of the first sample."""
-        if len(samples) < SHORTEST_CLIP_SECONDS * self.rate:
+        if len(samples) < MIN_CLIP_SECONDS * self.rate:
             return
-        spectrum = self.decoder.model.front_end.spectrum(samples, self.rate)
+        spectrum, gaps = self.decoder.model.front_end.spectrum_of_sound(samples, self.rate)
+        samples = gaps.close(samples)
         cuts = self._cuts(spectrum)
         levels = [
             _level(part, self.rate)
@@ -71,7 +72,8 @@ class Listener:
         for (first, end), level in zip(pairwise(cuts), levels, strict=True):
             piece = spectrum[first:end] - spectrum[first:end, -1].max()
             verdict = self.decoder.verdict(piece)
-            begins, ends = (offset + min(first + t, end) / FRAMES_PER_SECOND for t in (verdict.start, verdict.end))
+            span = (min(first + t, end) / FRAMES_PER_SECOND for t in (verdict.start, verdict.end))
+            begins, ends = (offset + t for t in gaps.restore(*span))
             gap = begins - self.last_end
             fainter = self.last_level - level if gap < MEMORY_SECONDS else 0.0
             belongs = max(levels) - level > FAINT_DB or (gap < NEAR_SECONDS and fainter > FAINT_DB)

@@ -1,13 +1,14 @@
+import io
 import json
+import os
 import shutil
-from pathlib import Path
+import subprocess
+import sys
+import zipfile
+from importlib.metadata import version
 
 import numpy as np
 import pytest
-
-from edlasr import NoiseModel, Recognizer
-
-STORED = Path(__file__).parent / "format_1"
 
 
 def rewrite(source, target, change):
@@ -91,12 +92,43 @@ def test_an_unknown_option_is_fatal(edlasr):
         edlasr("score", "ref", "hyp", "--mode")
 
 
-@pytest.mark.parametrize("preset", ["paper", "best"])
-def test_files_of_format_1_still_open(preset, unseen):
-    recognizer = Recognizer.load(STORED / f"{preset}.model", STORED / f"{preset}.env", sample_rate=8000)
-    assert recognizer.predict(unseen.clean[3:5]).tolist() == ["no", "window"]
-    assert len(recognizer.environment_.learnt.steps) == 2
+def test_an_unwritable_output_is_found_before_the_work(data, tmp_path, edlasr, monkeypatch):
+    monkeypatch.setattr("edlasr.recognition.training.train", lambda *_: pytest.fail("it trained first"))
+    (tmp_path / "file").touch()
+    edlasr("train", data / "train", "-o", tmp_path / "file" / "model", fails="model: cannot write")
+    edlasr("train", data / "train", "-o", tmp_path, fails="not an ordinary file")
 
 
-def test_a_noise_model_of_format_1_still_opens():
-    assert len(NoiseModel.load(STORED / "noise.gmm").mixtures) == 8
+def test_a_denoiser_that_cannot_run_in_the_front_end_is_refused(data, tmp_path, edlasr):
+    edlasr("train", data / "train", "-o", tmp_path / "model", "--denoise", "mpe-2-gmm", fails="use mpe-2-g")
+
+
+def test_a_model_cannot_claim_more_memory_than_its_size(models, data, tmp_path, edlasr):
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": "<f4", "fortran_order": False, "shape": (10**9, 10**9)})
+    for content, cause in (header.getvalue(), "smaller than its shape"), (bytes(50_000_000), "far larger"):
+        shutil.copy(models["paper"], tmp_path / "model")
+        with zipfile.ZipFile(tmp_path / "model", "a", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("unused.npy", content)
+        edlasr("decode", tmp_path / "model", data / "test", "-o", tmp_path / "hyp", fails=cause)
+
+
+def test_the_version_and_a_closed_pipe(models, utterances):
+    command = [sys.executable, "-m", "edlasr"]
+    assert subprocess.check_output([*command, "--version"], text=True) == f"edlasr {version('edlasr')}\n"
+    reading, writing = os.pipe()
+    os.close(reading)
+    buffered = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
+    for arguments in ["recognize", models["best"], utterances[0].source], ["--help"]:
+        done = subprocess.run([*command, *arguments], stdout=writing, stderr=subprocess.PIPE, env=buffered)
+        assert b"Error" not in done.stderr
+    os.close(writing)
+
+
+def test_ctm_ids_are_sorted_and_distinct(models, corpus, tmp_path, edlasr):
+    def ids(*paths):
+        return [line.split()[0] for line in edlasr("recognize", models["best"], *paths, "--ctm").splitlines()]
+
+    assert ids(corpus / "no" / "v2_1.wav", corpus / "no" / "v1_1.wav") == ["v1_1", "v2_1"]
+    assert ids(corpus / "no" / "v1_1.wav", corpus / "cat" / "v1_1.wav") == ["cat-v1_1", "no-v1_1"]
+    edlasr("recognize", models["best"], *[corpus / "no" / "v1_1.wav"] * 2, "--ctm", fails="is given twice")

@@ -7,8 +7,9 @@ from hypothesis import given, strategies
 
 from edlasr import UserError
 from edlasr.corpus import synth
-from edlasr.corpus.audio import to_float, wav_bytes
+from edlasr.corpus.audio import wav_bytes
 from edlasr.corpus.noise import GENERATED, add_noise, generate, through_channel
+from edlasr.corpus.samples import to_float
 
 
 @given(strategies.floats(-10, 40), strategies.integers(0, 20), strategies.integers(100, 30000))

@@ -1,4 +1,7 @@
+import errno
 import shutil
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -36,6 +39,8 @@ def test_manifests_as_spreadsheets_save_them(tmp_path, text):
         ("path,word\na.wav,yes,please\n", "more cells"),
         ("path,word\na.wav,x\na.wav,y\n", "listed twice"),
         ("path,word,split\na.wav,x,later\n", "train, dev or test"),
+        ('path,word\na.wav,x\nb.wav,"y\nc.wav,z\n', "line 3: a quote"),
+        ('path,word,notes\na.wav,x,"hm\nb.wav,y,\nc.wav,z,12"\n', "line 2: a quote"),
     ],
 )
 def test_bad_manifests_name_the_cause(tmp_path, text, message):
@@ -103,3 +108,104 @@ def test_a_bad_recording_stops_everything_and_inputs_are_safe(corpus, data, tmp_
     edlasr("prepare", tmp_path / "words", "-o", tmp_path / "out", fails="tiny.wav: too short")
     assert not list(tmp_path.glob("out/*/wav.scp"))
     edlasr("prepare", data, "-o", data, fails="would overwrite the input")
+
+
+@pytest.fixture
+def lay_out(corpus, tmp_path):
+    """Makes a corpus of files with these names, each a different recording."""
+
+    def make(names):
+        for name, source in zip(names, sorted(corpus.glob("*/*.wav")), strict=False):
+            (tmp_path / "words" / name).parent.mkdir(parents=True, exist_ok=True)
+            soundfile.write(tmp_path / "words" / name, *soundfile.read(source))
+        return tmp_path / "words"
+
+    return make
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def words_in(folder):
+    return sorted(one.word for one in read_datadir(folder, True))
+
+
+@pytest.mark.parametrize("name", ["train/segments", "train/text", "dev/feats.scp"])
+@pytest.mark.parametrize("prepared_before", [False, True])
+def test_it_never_replaces_what_it_did_not_write(name, prepared_before, corpus, tmp_path, edlasr):
+    if prepared_before:
+        edlasr("prepare", corpus, "-o", tmp_path, "--jobs", 1)
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    before = contents(tmp_path)
+    edlasr("prepare", corpus, "-o", tmp_path, "--jobs", 1, "--seed", 1, fails=name)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("step", ["write_bytes", "rename"])
+def test_a_failure_at_any_point_leaves_the_old_folder_whole(step, lay_out, tmp_path, edlasr, monkeypatch):
+    words = lay_out([f"{word}/{take}.wav" for word in "ab" for take in range(6)])
+    edlasr("prepare", words, "-o", tmp_path / "out", "--jobs", 1)
+    before, original = contents(tmp_path / "out"), getattr(Path, step)
+    for failing in range(8):
+        calls = count()
+
+        def flaky(*arguments, calls=calls, failing=failing):
+            if next(calls) == failing:
+                raise OSError(errno.ENOSPC, "No space left")
+            return original(*arguments)
+
+        monkeypatch.setattr(Path, step, flaky)
+        edlasr("prepare", words, "-o", tmp_path / "out", "--jobs", 1, "--seed", 1, fails="No space left")
+        assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("form", ["{}/{}/1.wav", "all/{}/{}/1.wav", "{1}/{0}/1.wav"])
+def test_split_folders(form, lay_out, tmp_path, edlasr):
+    words = lay_out([form.format(split, word) for split in ("Train", "val", "test") for word in ("one", "two")])
+    edlasr("prepare", words, "-o", tmp_path / "out")
+    for split, folder in ("train", "/Train/"), ("dev", "/val/"), ("test", "/test/"):
+        assert words_in(tmp_path / "out" / split) == ["one", "two"]
+        assert all(folder in one.source for one in read_datadir(tmp_path / "out" / split, True))
+
+
+def test_train_and_test_can_still_be_words(lay_out, tmp_path, edlasr):
+    edlasr("prepare", lay_out(["train/1.wav", "test/1.wav"]), "-o", tmp_path / "out")
+    assert words_in(tmp_path / "out" / "train") == ["test", "train"]
+
+
+def test_only_words_become_words_and_all_is_reported(lay_out, edlasr, caplog):
+    words = lay_out(["v1/no/1.flac", "v1/no/2.flac", "v1/yes/1.flac", "v1/_background_noise_/hum.wav"])
+    (words / "v1" / "no" / "3.xyz").write_text("?")
+    for output in words / "data", words / "other", words, words / "again":
+        printed = edlasr("prepare", words, "-o", output)
+        assert "2 words, with their takes: no (2), yes (1)" in printed
+    assert "_background_noise_: passed over" in caplog.text
+    assert "3.xyz" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("names", "both"),
+    [
+        (["Yes/a_1.wav", "yes/a_1.wav"], "'Yes' and 'yes'"),
+        (["yes/Lucas_1.wav", "no/lucas_1.wav"], "'Lucas' and 'lucas'"),
+        (["yes/a_1.wav", "yes\u200b/a_1.wav"], r"'yes' and 'yes\u200b'"),
+    ],
+)
+def test_names_that_look_alike_are_both_named(names, both, lay_out, tmp_path, edlasr):
+    edlasr("prepare", lay_out(names), "-o", tmp_path / "out", "--pattern", "{speaker}_*", fails=both)
+
+
+def test_a_composed_path_finds_a_decomposed_folder(lay_out):
+    words = lay_out(["e\u0301te\u0301/1.wav"])
+    (words / "manifest.csv").write_text("path,word\n\u00e9t\u00e9/1.wav,x\n", "utf-8")
+    assert read_manifest(words / "manifest.csv")[0].path.exists()
+
+
+@pytest.mark.parametrize(("takes", "options"), [(3, []), (5, ["--no-split"])])
+def test_one_person_can_train_on_every_take(takes, options, lay_out, tmp_path, edlasr):
+    words = lay_out([f"{word}/me_{take}.wav" for word in "ab" for take in range(takes)])
+    edlasr("prepare", words, "-o", tmp_path / "out", "--pattern", "{speaker}_*", *options)
+    assert words_in(tmp_path / "out" / "train") == ["a"] * takes + ["b"] * takes
+    edlasr("train", tmp_path / "out" / "train", "-o", tmp_path / "model", "--epochs", 1, "--jobs", 1)

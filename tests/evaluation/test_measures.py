@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, strategies
 from scipy.stats import binomtest
 
-from edlasr.evaluation.quality import segmental_snr
+from edlasr.evaluation.quality import quality, segmental_snr
 from edlasr.evaluation.significance import mcnemar, wilson_interval
 from edlasr.evaluation.wer import score
 
@@ -47,3 +47,9 @@ def test_statistics_against_scipy(some, others):
 def test_segmental_snr_is_clamped(rng):
     clean = rng.normal(size=8000)
     assert [segmental_snr(clean, gain * clean, 8000) for gain in (0.9, 1, 100)] == pytest.approx([20, 35, -10])
+
+
+def test_pesq_takes_more_words_than_its_code_has_room_for(unseen, rng):
+    clean = np.concatenate([np.pad(unseen.clean[4][2000:4200], (0, 2400))] * 70)
+    better, worse = (quality(clean, clean + level * rng.normal(size=len(clean)), 8000).pesq for level in (1e-3, 0.03))
+    assert 4.6 > better > worse > 1

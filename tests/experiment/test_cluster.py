@@ -2,11 +2,17 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from edlasr import UserError
 from edlasr.cli.main import main
+from edlasr.jobs import Workers
 
 CONFIG = "synthetic: {voices: 8, words: [bat, cat, hat, mat]}\nsnrs: [10, 5]\nadapt: {iterations: 2}\n"
 
@@ -30,12 +36,10 @@ def start(tmp_path):
         yield run
 
 
-def test_a_cluster_gives_the_local_results_although_a_worker_is_killed(start, tmp_path):
-    (tmp_path / "c.yaml").write_text(CONFIG)
-    recipe, where = (
-        ["recipe", "isolated_words", "--config", str(tmp_path / "c.yaml"), "--exp"],
-        tmp_path / "scheduler.json",
-    )
+@pytest.fixture
+def cluster(start, tmp_path):
+    """A scheduler on loopback, its address, and a way to add a worker. They run in a folder of their own."""
+    where = tmp_path / "scheduler.json"
     loopback = [
         "--host",
         "127.0.0.1",
@@ -45,12 +49,36 @@ def test_a_cluster_gives_the_local_results_although_a_worker_is_killed(start, tm
         "--scheduler-file",
         where,
     ]
-    start("distributed.cli.dask_scheduler", "--port", 0, *loopback)
-    workers = [start("distributed.cli.dask_worker", "--nthreads", 1, "--no-nanny", *loopback) for _ in range(2)]
+    scheduler = start("distributed.cli.dask_scheduler", "--port", 0, *loopback)
+    wait_for(lambda: where.exists() and where.read_text().endswith("}"))
+    add_worker = partial(start, "distributed.cli.dask_worker", "--nthreads", 2, "--no-nanny", *loopback)
+    return SimpleNamespace(scheduler=scheduler, address=json.loads(where.read_text())["address"], add_worker=add_worker)
+
+
+def test_waiting_relative_paths_and_a_lost_scheduler(cluster, tmp_path, monkeypatch, caplog):
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    Path("name").write_text("found")
+    workers = Workers(scheduler=cluster.address)
+    with ThreadPoolExecutor(1) as pool:
+        texts = pool.submit(list, workers.map(Path.read_text, [Path("name")]))
+        wait_for(lambda: "no workers yet" in caplog.text)
+        cluster.add_worker()
+        assert texts.result(200) == ["found"]
+    results = workers.map(time.sleep, [0, 100])
+    next(results)
+    cluster.scheduler.kill()
+    with pytest.raises(UserError, match="lost the Dask scheduler"):
+        next(results)
+
+
+def test_a_cluster_gives_the_local_results_although_a_worker_is_killed(cluster, start, tmp_path):
+    (tmp_path / "c.yaml").write_text(CONFIG)
+    recipe = ["recipe", "isolated_words", "--config", str(tmp_path / "c.yaml"), "--exp"]
+    workers = [cluster.add_worker() for _ in range(2)]
     assert main([*recipe, str(tmp_path / "local"), "--nj", "2"]) == 0
 
-    wait_for(where.exists)
-    run = start("edlasr", *recipe, tmp_path / "cluster", "--scheduler", json.loads(where.read_text())["address"])
+    run = start("edlasr", *recipe, tmp_path / "cluster", "--scheduler", cluster.address)
     wait_for(lambda: run.poll() is not None or (tmp_path / "cluster" / "models" / "cmn.model").exists())
     time.sleep(0.5)
     assert run.poll() is None

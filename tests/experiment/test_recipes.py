@@ -90,6 +90,45 @@ def test_real_recordings_noises_and_a_set_recorded_in_noise(recipe, corpus, data
     assert "the input files changed" in recipe("--stop-stage", 0)[0]
 
 
+def test_no_old_result_looks_current(recipe, corpus, tmp_path):
+    shutil.copytree(corpus, tmp_path / "words")
+    exp, config = tmp_path / "exp", "corpus: words\nsnrs: [5]\nadapt: {iterations: 1}\nsystems: [baseline%s]\n"
+    recipe(config=config % ", edl")
+    assert (exp / "plots" / "convergence.png").exists()
+    recipe("--stage", 0, "--stop-stage", 1)
+    assert not [*exp.glob("*.md"), *exp.glob("plots/*"), *exp.glob("decode/*")]
+    assert (exp / "outdated" / "RESULTS.md").exists()
+    assert numbers(recipe()) == [2, 3, 5, 6]
+    recipe(config=config % "")
+    assert not [*exp.rglob("edl"), *exp.rglob("convergence.png"), *exp.glob("outdated")]
+
+    path = tmp_path / "words" / "no" / "v1_1.wav"  # other audio, of the same size and date
+    before, (samples, rate) = path.stat(), soundfile.read(path)
+    soundfile.write(path, samples[::-1], rate)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "the input files changed" in recipe("--stop-stage", 0)[0]
+
+
+def test_audio_behind_a_command_is_watched(recipe, data, tmp_path):
+    shutil.copytree(data, tmp_path / "kaldi")
+    (key, path), *others = (line.split(" ", 1) for line in (data / "test" / "wav.scp").read_text().splitlines())
+    lines = [f"{key} cat {tmp_path}/piped.wav |", *map(" ".join, others)]
+    (tmp_path / "kaldi" / "test" / "wav.scp").write_text("\n".join(lines))
+    options = "--corpus", tmp_path / "kaldi", "--allow-pipes", "--stop-stage", 0
+    shutil.copy(path, tmp_path / "piped.wav")
+    assert [numbers(recipe(*options)) for _ in range(2)] == [[0], []]
+    shutil.copy(others[0][1], tmp_path / "piped.wav")
+    assert "the piped audio changed" in recipe(*options)[0]
+
+
+def test_the_experiment_holds_no_input_and_no_other_recipe(recipe, tmp_path, edlasr):
+    recipe("--stop-stage", 0, config=SMALL)
+    (tmp_path / "aside").mkdir()
+    recipe(config="corpus: aside/../exp/data\n", fails="lies where the experiment writes")
+    edlasr("recipe", "denoising", "--exp", tmp_path / "exp", fails="of the recipe isolated_words")
+    assert (tmp_path / "exp" / "data" / "train" / "text").exists()
+
+
 def test_someone_elses_folder_is_left_alone(recipe, tmp_path):
     (tmp_path / "exp" / "data").mkdir(parents=True)
     recipe(fails="is not an experiment")
@@ -106,6 +145,11 @@ def test_someone_elses_folder_is_left_alone(recipe, tmp_path):
         ("paper: {states: 0}", "states must be"),
         ("snrs: [10", "not valid YAML"),
         ("- 1", "key: value"),
+        ("snrs: [.nan, inf]", "snrs must be a number"),
+        ("channel: maybe", "channel must be true or false, not 'maybe'"),
+        ("recorded: {cafe: {dev: a}}", "the key recorded.cafe.test is missing"),
+        ("synthetic: {words: {a: b}}", "synthetic.words must be a list"),
+        ("adapt: 3", "adapt must hold `key: value` lines"),
     ],
 )
 def test_bad_configs(config, message, tmp_path):
@@ -133,3 +177,16 @@ def test_the_denoising_recipe(tmp_path, edlasr):
     gaussian, mixture = ([row["stoi"] for row in rows if row["system"] == name] for name in ("mpe-2-g", "mpe-2-gmm"))
     assert mixture == pytest.approx(gaussian, abs=0.05)  # pink noise is Gaussian, so the GMM must have its level
     assert {path.name for path in (tmp_path / "exp" / "plots").iterdir()} == {"quality.png", "spectrograms.png"}
+
+
+def test_sentences_that_the_measures_cannot_take(sentence, tmp_path, edlasr):
+    (tmp_path / "speech").mkdir()
+    brief = np.pad(sentence[2400:4400], 7000) + 1e-5 * np.sin(np.arange(16000))
+    for name, samples in {"a": sentence, "b": sentence, "brief": brief}.items():
+        soundfile.write(tmp_path / "speech" / f"{name}.wav", samples, 8000, "FLOAT")
+    (tmp_path / "c.yaml").write_text("speech: speech\nnoises: pink\nsnrs: 20\nrealisations: 1")
+    command = "recipe", "denoising", "--exp", tmp_path / "exp", "--config", tmp_path / "c.yaml", "--nj", 1
+    assert "STOI leaves out 1 of 2 trials" in edlasr(*command)
+    assert all(row["stoi"] > 0.8 for row in json.loads((tmp_path / "exp" / "results.json").read_text()))
+    soundfile.write(tmp_path / "speech" / "zeros.wav", np.zeros(16000), 8000)
+    edlasr(*command, fails="zeros.wav: it is digital silence")

@@ -1,11 +1,12 @@
 import pickle
 
 import numpy as np
+import pandas
 import pytest
 import soundfile
 import soxr
 from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.model_selection import GroupKFold, cross_val_score
 
 from edlasr import Recognizer, UserError
@@ -109,3 +110,16 @@ def test_ordinary_files(name, rate, subtype, change, best, unseen, tmp_path):
 def test_bad_input(clips, message, best):
     with pytest.raises(UserError, match=message):
         best.predict(clips)
+
+
+def test_the_input_forms_of_scikit_learn(best, corpus, unseen):
+    table = pandas.DataFrame({"path": [str(path) for path in sorted(corpus.glob("[bc]at/*.wav"))]})
+    table["word"] = [path.split("/")[-2] for path in table["path"]]
+    with pytest.warns(DataConversionWarning):
+        recognizer = Recognizer("paper", n_jobs=-2).fit(table[["path"]], table[["word"]])
+    assert recognizer.predict(table[["path"]]).tolist() == table["word"].tolist()
+    with pytest.raises(UserError, match="2 columns"):
+        recognizer.predict(table)
+    assert best.predict([(unseen.clean[4], 8000.0)]).tolist() == ["window"]
+    with pytest.raises(UserError, match="sample rate"):
+        best.predict([(unseen.clean[4], 8000.5)])

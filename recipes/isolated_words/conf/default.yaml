@@ -11,13 +11,13 @@ channel: true # whether speech passes through a small microphone before the nois
 recorded: {}  # sets that are noisy already, as in {cafe: {dev: DATA, test: DATA}}
 
 systems: [baseline, cmn, vts, edl, mpe, mpe+edl, model-vts, model-edl]
-denoise:      # an MPE method; the mpe systems run only when this is set
+denoise:      # mpe-1-g or mpe-2-g; the mpe systems run only when this is set
 
-# These take the library's defaults:
-#   paper: {states: N, mixtures: N}
-#   best: {states: N, mixtures: N}
-#   adapt: {iterations: N, words: N}
-#   seed: N
+# Keys that are left out here take the library's defaults.
+paper: {}     # states: N, mixtures: N
+best: {}      # likewise
+adapt: {}     # iterations: N, words: N
+seed: 0
 
 synthetic:
   voices: 36
