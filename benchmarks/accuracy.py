@@ -2,32 +2,30 @@
 
 import argparse
 from collections import defaultdict
-from contextlib import nullcontext
 from pathlib import Path
 from statistics import fmean
-from unittest.mock import patch
 
-import numpy as np
 from conditions import Conditions, show
 
-from edlasr.evaluation.significance import mcnemar
-from edlasr.jobs import ONE_WORKER, Workers
+from edlasr import VtsOptions
+from edlasr.evaluation.significance import p_value
+from edlasr.jobs import Workers
 from edlasr.recognition.decoding import Decoder
-from edlasr.recognition.environment import adapt
-from edlasr.recognition.settings import AdaptSettings, TrainSettings
+from edlasr.training.settings import AdaptSettings, TrainSettings
 
 PAPER_SNRS = (30, 20, 10)
 
-# Each takes one ingredient out of both training and decoding: by a setting, or by replacing a constant.
+# Each takes one ingredient out of both training and decoding.
 WITHOUT = {
-    "nothing": (TrainSettings(), None),
-    "discriminative training": (TrainSettings(epochs=0), None),
-    "varying the takes": (TrainSettings(), ("augment.Augmenter.vary", lambda _, spectrum, rng: spectrum)),
-    "the vocal-tract warp": (TrainSettings(), ("distortion.MOST_WARP", 0.0)),
-    "the phase term": (TrainSettings(), ("distortion.PHASE", 1.0)),
-    "re-estimating on any speech": (TrainSettings(), ("cascade.SPEECH_PASSES", 0)),
-    "re-estimating for each finalist": (TrainSettings(), ("cascade.FINALISTS", 1)),
-    "sizes from the data (12 x 4)": (TrainSettings(states=12, mixtures=4), None),
+    "nothing": TrainSettings(),
+    "discriminative training": TrainSettings(epochs=0),
+    "varying the takes": TrainSettings(augment=False),
+    "Baum-Welch": TrainSettings(baum_welch=0),
+    "the vocal-tract warp": TrainSettings(vts=VtsOptions(max_warp=0)),
+    "the phase term": TrainSettings(vts=VtsOptions(phase=1)),
+    "re-estimating on any speech": TrainSettings(vts=VtsOptions(speech_passes=0)),
+    "re-estimating for each finalist": TrainSettings(vts=VtsOptions(finalists=1)),
+    "sizes from the data (12 x 4)": TrainSettings(states=12, mixtures=4),
 }
 
 
@@ -44,8 +42,8 @@ def paper(data: Conditions) -> None:
         wers = {}
         for name, (model, iterations) in systems.items():
             dev, test = sets[mpe if model is mpe else plain]
-            learnt = None if iterations is None else adapt(model, dev, AdaptSettings(None, iterations), data.workers)
-            wers[name] = 100 * data.wrong(Decoder.of(model, None, learnt), test).mean()
+            learnt = None if iterations is None else data.adapt(model, dev, AdaptSettings(None, iterations))
+            wers[name] = data.score(Decoder.of(model, None, learnt), test).wer
         rows.append(
             [" ".join(map(str, condition)) or "clean", *wers.values(), 100 * (1 - wers["edl"] / wers["baseline"])]
         )
@@ -60,15 +58,15 @@ def best(data: Conditions) -> None:
         wers, worse = defaultdict(dict), 0
         for condition in [(), *data.noisy]:
             test = data.clips(model, "test", condition)
-            learnt = adapt(model, data.clips(model, "dev", condition), AdaptSettings(), data.workers)
-            wrong = {"alone": data.wrong(Decoder.of(model), test)}
-            wrong["alone, ENV"] = data.wrong(Decoder.of(model, None, learnt), test)
+            learnt = data.adapt(model, data.clips(model, "dev", condition), AdaptSettings())
+            before = data.score(Decoder.of(model), test)
+            after = before if learnt.learnt.theta is None else data.score(Decoder.of(model, None, learnt), test)
+            scores = {"alone": before, "alone, ENV": after}
             if training == "train_multi":
-                wrong["by speaker"] = data.wrong(Decoder.of(model), test, by_speaker=True)
-            before, after = (set(np.flatnonzero(wrong[name])) for name in ("alone", "alone, ENV"))
-            worse += len(after) > len(before) and mcnemar(before, after) < 0.05
-            for name, errors in wrong.items():
-                wers[name][condition] = 100 * errors.mean()
+                scores["by speaker"] = data.score(Decoder.of(model), test, by_speaker=True)
+            worse += after.errors > before.errors and p_value(before, after) < 0.05
+            for name, one in scores.items():
+                wers[name][condition] = one.wer
         for name, own in wers.items():
             by_snr = [fmean(own[one] for one in data.noisy if one[1] == snr) for snr in snrs]
             rows.append([f"{training}, {name}", own[()], *by_snr, fmean(by_snr), worse if "ENV" in name else ""])
@@ -76,13 +74,12 @@ def best(data: Conditions) -> None:
 
 
 def ingredients(data: Conditions) -> None:
-    """On dev data: alternate halves of each noisy set. It runs in one process, which the replaced constants need."""
-    data, rows = Conditions(data.folder, ONE_WORKER), []
-    for name, (settings, replaced) in WITHOUT.items():
-        with patch(f"edlasr.adaptation.{replaced[0]}", replaced[1]) if replaced else nullcontext():
-            model = data.train("train_multi", settings)
-            sets = (data.clips(model, "dev", one, slice(i % 2, None, 2)) for i, one in enumerate(data.noisy))
-            rows.append([name, fmean(100 * data.wrong(Decoder.of(model), clips).mean() for clips in sets)])
+    """On dev data: alternate halves of each noisy set."""
+    rows = []
+    for name, settings in WITHOUT.items():
+        model = data.train("train_multi", settings)
+        sets = (data.clips(model, "dev", one, slice(i % 2, None, 2)) for i, one in enumerate(data.noisy))
+        rows.append([name, fmean(data.score(Decoder.of(model), clips).wer for clips in sets)])
     show("What each ingredient is worth", ["without", "mean dev WER in noise"], rows)
 
 

@@ -8,17 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from edlasr.arrays import Array
 from edlasr.corpus.datadir import read_datadir
 from edlasr.evaluation.tables import Table, as_markdown
+from edlasr.evaluation.wer import Score, score
 from edlasr.jobs import Workers
-from edlasr.recognition.clips import Clip, Source, analyse
+from edlasr.recognition.clips import Clip, analyse
 from edlasr.recognition.decoding import Decoder, transcribe
+from edlasr.recognition.environment import Environment, adapt
 from edlasr.recognition.model import Model
-from edlasr.recognition.settings import TrainSettings
 from edlasr.recognition.training import train
+from edlasr.training.settings import AdaptSettings, TrainSettings
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,14 @@ class Conditions:
         utterances = read_datadir(self.folder / "_".join(map(str, [split, *condition])), True)
         return analyse(model.front_end, utterances[part], self.workers)
 
-    def wrong(self, decoder: Decoder, clips: Sequence[Source], by_speaker: bool = False) -> Array:
-        heard = transcribe(decoder, clips, by_speaker, self.workers)
-        return np.array([heard[one.id] != one.word for one in clips])
+    def adapt(self, model: Model, clips: Sequence[Clip], settings: AdaptSettings) -> Environment:
+        """On the clips whose words all have models."""
+        known = [clip for clip in clips if set(clip.words or ()) <= set(model.words)]
+        return adapt(model, known, settings, self.workers)
+
+    def score(self, decoder: Decoder, clips: Sequence[Clip], by_speaker: bool = False) -> Score:
+        said = {clip.id: " ".join(clip.words or ()) for clip in clips}
+        return score(said, transcribe(decoder, clips, by_speaker, self.workers))
 
 
 def show(title: str, header: Sequence[str], rows: Sequence[Sequence[object]], note: str = "") -> None:

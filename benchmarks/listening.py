@@ -28,7 +28,7 @@ def answers(recognizer: Recognizer, utterances: list[Utterance]) -> tuple[Array,
     found = [
         max(recognizer.recognize(one.read()), key=lambda word: word.confidence, default=None) for one in utterances
     ]
-    right = [word is not None and word.word == one.word for word, one in zip(found, utterances, strict=True)]
+    right = [word is not None and word.word == one.words[0] for word, one in zip(found, utterances, strict=True)]
     return np.array(right), np.array([word.confidence if word else -1 for word in found])
 
 
@@ -71,13 +71,13 @@ def long_recordings(recognizer: Recognizer, utterances: list[Utterance], noises:
         noise = np.concatenate(halves(list(noises.values())[number % len(noises)], rate))
         samples, starts = add_noise(np.concatenate(clips), rate, noise, LONG_SNR, rng), np.cumsum([0, *map(len, clips)])
         cut = [(samples[start : start + len(one)], rate) for start, one in zip(starts, sounds, strict=False)]
-        alone += list(recognizer.predict(cut) != [one.word for one in chosen])
+        alone += list(recognizer.predict(cut) != [one.words[0] for one in chosen])
         stream, words = recognizer.stream(rate), []
         for start in range(0, len(samples), rate // 50):
             fresh = stream.feed(samples[start : start + rate // 50])
             late += [start / rate + 0.02 - word.end for word in fresh]
             words += fresh
-        said[str(number)] = " ".join(str(one.word) for one in chosen)
+        said[str(number)] = " ".join(one.words[0] for one in chosen)
         heard[str(number)] = " ".join(word.word for word in words + stream.finish())
     result, delays = score(said, heard), [f"{delay:.2f}" for delay in np.quantile(late, [0.5, 0.95])]
     header = ["WER alone", "WER joined", "ins", "del", "median delay, s", "95th percentile"]
@@ -91,10 +91,10 @@ def long_recordings(recognizer: Recognizer, utterances: list[Utterance], noises:
 def unknown_words(data: Conditions, split: str) -> None:
     """A new model, trained without every fourth word."""
     train, test = (read_datadir(data.folder / name, True) for name in ("train", split))
-    left_out = sorted({one.word for one in train})[::4]
-    kept = [one for one in train if one.word not in left_out]
-    recognizer = Recognizer(n_jobs=data.workers.count).fit([one.source for one in kept], [one.word for one in kept])
-    (right, confidences), unknown = answers(recognizer, test), np.isin([one.word for one in test], left_out)
+    left_out = sorted({one.words[0] for one in train})[::4]
+    kept = [one for one in train if one.words[0] not in left_out]
+    recognizer = Recognizer(n_jobs=data.workers.count).fit([one.source for one in kept], [one.words[0] for one in kept])
+    (right, confidences), unknown = answers(recognizer, test), np.isin([one.words[0] for one in test], left_out)
     rows = [
         [
             f"{least:g}",

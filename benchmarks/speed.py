@@ -53,7 +53,7 @@ class Bench:
 
     @cached_property
     def kaldi(self) -> Kaldi | None:
-        words = sorted({str(one.word) for one in self.utterances("train")})
+        words = sorted({one.words[0] for one in self.utterances("train")})
         return Kaldi(self.prefix, self.work / "kaldi", words, self.sounds[0][1]) if self.prefix else None
 
     def kaldi_job(self, name: str, *arguments: object) -> partial | None:
@@ -118,9 +118,9 @@ def training(bench: Bench) -> None:
     for preset in "paper", "best":
         row(f"adapt {preset}", edlasr("adapt", bench.model(preset), bench.data / "dev", "-o", bench.work / "env", *ONE))
 
-    words = sorted({str(one.word) for one in bench.utterances("train")})[:4]
-    few = [one for one in bench.utterances("train") if one.word in words]
-    sounds, labels, stock = [one.read() for one in few], [one.word for one in few], []
+    words = sorted({one.words[0] for one in bench.utterances("train")})[:4]
+    few = [one for one in bench.utterances("train") if one.words[0] in words]
+    sounds, labels, stock = [one.read() for one in few], [one.words[0] for one in few], []
     ours = Recognizer("paper", states=STATES, mixtures=MIXTURES)
     row(
         "train paper, 4 words",

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 ENOUGH_SECONDS = 4.0
-MOST_REPEATS = 5
+MAX_REPEATS = 5
 CORES = sorted(os.sched_getaffinity(0))
 HEADER = "| job | through | edlasr | peer | its time | ratio |\n| --- | --- | --: | --- | --: | --: |"
 
@@ -19,7 +19,7 @@ _REPORTING = (
 )
 
 
-def seconds(job: Callable[[], object], repeats: int = MOST_REPEATS) -> float:
+def seconds(job: Callable[[], object], repeats: int = MAX_REPEATS) -> float:
     """The best of a few runs, or one run of a long job."""
     times: list[float] = []
     while sum(times) < ENOUGH_SECONDS and len(times) < repeats:
@@ -57,7 +57,7 @@ def row(
     ours: Callable[[], object],
     peer: str = "",
     theirs: Callable[[], object] | float | None = None,
-    repeats: int = MOST_REPEATS,
+    repeats: int = MAX_REPEATS,
 ) -> None:
     """Print one line, whose ratio is the peer's time over edlasr's."""
     own, other = seconds(ours, repeats), seconds(theirs) if callable(theirs) else theirs

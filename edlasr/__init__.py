@@ -1,4 +1,4 @@
-"""Noise-robust isolated-word recognition."""
+"""Noise-robust recognition of small vocabularies."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, Any
 from edlasr.errors import UserError
 
 if TYPE_CHECKING:
+    from edlasr.compensation.options import VtsOptions
     from edlasr.enhance.denoiser import denoise
     from edlasr.enhance.noise_model import NoiseModel
     from edlasr.features.export import mfcc
     from edlasr.recognition.estimator import Recognizer
 
-__all__ = ["NoiseModel", "Recognizer", "UserError", "denoise", "mfcc"]
+__all__ = ["NoiseModel", "Recognizer", "UserError", "VtsOptions", "denoise", "mfcc"]
 
 _HOMES = {
     "NoiseModel": "enhance.noise_model",
     "Recognizer": "recognition.estimator",
+    "VtsOptions": "compensation.options",
     "denoise": "enhance.denoiser",
     "mfcc": "features.export",
 }

@@ -1,7 +1,27 @@
-"""The array type that signatures use. Docstrings give the shapes."""
+"""The array type that signatures use, and small helpers. Docstrings give the shapes."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+def as_float32(array: Any) -> Array:
+    """Contiguous float32: the one array type that the kernels are compiled for."""
+    return np.ascontiguousarray(array, np.float32)
+
+
+def offsets(sizes: Sequence[int] | Array) -> Array:
+    """[0, a, a + b, ...]"""
+    result = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=result[1:])
+    return result
+
+
+def posteriors(scores: Array, acoustic_scale: float) -> Array:
+    """A softmax. Log-likelihoods count every frame as fresh evidence, so the scale is well under 1."""
+    odds = np.exp(np.maximum(acoustic_scale * (scores - scores.max()), -50))
+    return odds / odds.sum()

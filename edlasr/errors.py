@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 
@@ -28,3 +28,8 @@ def require_choice(name: str, value: object, choices: Sequence[object]) -> None:
 def require_whole(name: str, value: Any, least: int, most: int) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         raise UserError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+
+
+def require_number(name: str, value: Any, least: float, most: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not least <= float(value) <= most:
+        raise UserError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}")

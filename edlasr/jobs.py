@@ -1,6 +1,7 @@
 """Mapping work over local processes (joblib) or a Dask cluster, with results in the order of the work."""
 
 import logging
+import math
 import os
 import signal
 import sys
@@ -33,6 +34,12 @@ def all_cores() -> int:
 def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:
     """Fixed-size chunks. Sums taken chunk by chunk come out the same for any number of workers."""
     return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def subsample(items: Sequence[T], max_size: int, turn: int = 0) -> Sequence[T]:
+    """At most `max_size` items, evenly spaced. Another `turn` gives other items, if there are any."""
+    step = max(math.ceil(len(items) / max_size), 1)
+    return items[turn % step :: step]
 
 
 def progress(items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:

@@ -15,7 +15,7 @@ from pathlib import Path
 from edlasr.cli.main import main
 from edlasr.files import atomic
 
-Row = tuple[Path, str, str, str]  # path, word, speaker, split
+Row = tuple[Path, str, str, str]  # path, text, speaker, split
 
 
 def fetch_and_prepare(description: str | None, url: str, rows: Callable[[Path], Iterable[Row]]) -> int:
@@ -30,7 +30,7 @@ def fetch_and_prepare(description: str | None, url: str, rows: Callable[[Path], 
             _download(args.url, unpacked)
         with atomic(manifest) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
             table = [(path.relative_to(args.folder), *labels) for path, *labels in rows(unpacked)]
-            csv.writer(file).writerows([("path", "word", "speaker", "split"), *table])
+            csv.writer(file).writerows([("path", "text", "speaker", "split"), *table])
     except (OSError, EOFError, ValueError, tarfile.TarError, zlib.error, http.client.HTTPException) as error:
         print(f"{parser.prog}: error: {args.url}: {error}", file=sys.stderr)
         return 1

@@ -11,12 +11,17 @@ import pytest
 import soundfile
 from hypothesis import settings
 
+from edlasr import Recognizer
+from edlasr.arrays import as_float32, offsets
 from edlasr.cli.main import main
 from edlasr.corpus import synth
 from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.noise import add_noise, generate, halves, through_channel
-from edlasr.hmm.models import WordModels, offsets, single
+from edlasr.corpus.tables import to_token
+from edlasr.gmm.models import WordModels
+from edlasr.hmm.topology import Topology
 from edlasr.recognition.saved import Saved
+from edlasr.training.examples import Example
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -87,6 +92,39 @@ def unseen():
 
 
 @pytest.fixture(scope="session")
+def strings(unseen):
+    """Ten connected digit strings in each of 14 voices: what was `said`, `clean`, and `noisy` as for `unseen`."""
+    script = synth.random_strings(["one", "two", "three", "six", "seven"], 14, 10, 5, 0)
+    clean = [clip for voice, own in enumerate(script) for clip in synth.speak(list(map(" ".join, own)), voice, "en", 0)]
+    rng = np.random.default_rng(1)
+    noisy = [add_noise(through_channel(clip, synth.RATE), synth.RATE, unseen.noise, 10, rng) for clip in clean]
+    return SimpleNamespace(clean=clean, noisy=noisy, said=[list(string) for own in script for string in own])
+
+
+@pytest.fixture(scope="session")
+def string_models(strings, tmp_path_factory):
+    """A recogniser of each preset, trained on the first ten voices; and the `path` of the plain one."""
+    recognizers = {
+        preset: Recognizer(preset, epochs=epochs, sample_rate=8000).fit(strings.clean[:100], strings.said[:100])
+        for preset, epochs in [("paper", None), ("best", 5)]
+    }
+    recognizers["paper"].save(path := tmp_path_factory.mktemp("strings") / "paper")
+    return recognizers | {"path": path}
+
+
+@pytest.fixture(scope="session")
+def examples_of(unseen):
+    """Makes a model's examples of clips. By default their words are those of `unseen`."""
+
+    def make(model, clips, said=unseen.words * 2):
+        transcripts = [[to_token(word) for word in ([one] if isinstance(one, str) else one)] for one in said]
+        pairs = zip(clips, transcripts, strict=False)
+        return [Example(model.front_end.spectrum(clip, 8000), model.numbered(words)) for clip, words in pairs]
+
+    return make
+
+
+@pytest.fixture(scope="session")
 def sentence():
     return synth.speak(["The quick brown fox jumps over the lazy dog, and then sleeps."], 0, "en", 0)[0]
 
@@ -104,8 +142,9 @@ def random_models(rng):
         first_gaussian = offsets(rng.integers(1, 4, 1 + sum(states)))
         sizes, shape = np.diff(first_gaussian), (features, first_gaussian[-1])
         weights = np.concatenate([rng.dirichlet(np.full(size, 5)) for size in sizes])
-        arrays = rng.normal(size=shape), rng.uniform(0.5, 2, shape), np.log(weights), rng.uniform(0.3, 0.8, len(sizes))
-        return WordModels(*map(single, arrays), first_gaussian, 1 + offsets(states))
+        arrays = rng.normal(size=shape), rng.uniform(0.5, 2, shape), np.log(weights)
+        stay = as_float32(rng.uniform(0.3, 0.8, len(sizes)))
+        return WordModels(*map(as_float32, arrays), first_gaussian, Topology(1 + offsets(states), stay))
 
     return make
 

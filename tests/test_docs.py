@@ -8,6 +8,7 @@ import soundfile
 
 from edlasr.experiment.config import resolve
 from edlasr.experiment.plan import Settings
+from edlasr.hmm.jsgf import compile_grammar
 
 ROOT = Path(__file__).parents[1]
 
@@ -50,3 +51,8 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("recipes/*/README.md")]:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page}: {target}"
+
+
+def test_the_example_grammar():
+    words = ["set", "please", "lights", "on", "lights_off", "zero", "one", "two", "three", "four"]
+    assert compile_grammar(blocks("grammars.md", "jsgf")[0], words, 1, 0).weight_of((0, 9, 7, 1)) == 0

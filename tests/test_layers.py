@@ -5,13 +5,32 @@ from pathlib import Path
 
 import edlasr
 
-LAYERS = ["corpus", "enhance", "features", "hmm", "adaptation", "recognition", "evaluation", "experiment", "cli"]
+LAYERS = [
+    "corpus",
+    "enhance",
+    "features",
+    "hmm",
+    "gmm",
+    "compensation",
+    "acoustic",
+    "training",
+    "recognition",
+    "evaluation",
+    "experiment",
+    "cli",
+]
 
 
 def test_each_folder_imports_only_from_those_before_it():
     for place, layer in enumerate(LAYERS):
         for path in (Path(edlasr.__file__).parent / layer).glob("*.py"):
             assert not set(re.findall(r"from edlasr\.(\w+)", path.read_text())) & set(LAYERS[place + 1 :]), path
+
+
+def test_no_code_above_the_acoustic_models_asks_for_their_kind():
+    for layer in LAYERS[LAYERS.index("recognition") :]:
+        for path in (Path(edlasr.__file__).parent / layer).glob("*.py"):
+            assert set(re.findall(r"from edlasr\.acoustic\.(\w+)", path.read_text())) <= {"protocol", "kinds"}, path
 
 
 def imported_by(*arguments):

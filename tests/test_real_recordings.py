@@ -11,9 +11,11 @@ from edlasr.evaluation.quality import quality
 
 def test_arabic_words_in_noise(real_data, rng):
     recordings = read_manifest(real_data / "arabic_commands" / "manifest.csv")
-    words = sorted({one.word for one in recordings})[::2]
-    train, dev = ([one for one in recordings if one.split == split and one.word in words] for split in ("train", "dev"))
-    noise, truth = halves(generate("street", 0, []), 8000)[0], np.array([one.word for one in dev])
+    words = sorted({one.words[0] for one in recordings})[::2]
+    train, dev = (
+        [one for one in recordings if one.split == split and one.words[0] in words] for split in ("train", "dev")
+    )
+    noise, truth = halves(generate("street", 0, []), 8000)[0], np.array([one.words[0] for one in dev])
     noisy = np.array(
         [
             add_noise(through_channel(np.resize(read_audio(one.path)[0], 8000), 8000), 8000, noise, 10, rng)
@@ -21,7 +23,7 @@ def test_arabic_words_in_noise(real_data, rng):
         ]
     )
     paper, best = (
-        Recognizer(preset, sample_rate=8000).fit([one.path for one in train], [one.word for one in train])
+        Recognizer(preset, sample_rate=8000).fit([one.path for one in train], [one.words[0] for one in train])
         for preset in ("paper", "best")
     )
     half = np.isin([one.speaker for one in dev], sorted({one.speaker for one in dev})[::2])
@@ -46,3 +48,10 @@ def test_the_default_denoiser_beats_lsa_on_every_measure(real_data):
             ours, lsa = (quality(clean, denoise(*read_audio(copy), method), 8000) for method in ("mpe-2-g", "lsa"))
             gains.append(np.subtract(ours, lsa))
     assert (np.mean(gains, axis=0) > [1.0, 0.05, 0.02]).all()
+
+
+def test_connected_words_from_a_flat_start(real_data):
+    recordings = read_manifest(real_data / "an4" / "manifest.csv")
+    train, dev = ([one for one in recordings if one.split == split] for split in ("train", "dev"))
+    recognizer = Recognizer().fit([one.path for one in train], [one.words for one in train])
+    assert recognizer.score([one.path for one in dev], [one.words for one in dev]) > 0.91

@@ -6,7 +6,7 @@ import logging
 from edlasr.cli.options import add_allow_pipes, add_jobs, positive, settings_from, whole, workers_from
 from edlasr.errors import blame
 from edlasr.files import check_output
-from edlasr.recognition.settings import COMPENSATIONS, AdaptSettings
+from edlasr.training.settings import COMPENSATIONS, AdaptSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
 
     settings, model, workers = settings_from(args, AdaptSettings), Saved.load(args.model).model, workers_from(args)
     with blame(args.model):
-        model.domain(settings.compensation or model.adapts_in)
+        model.require_compensation(settings.compensation or model.acoustic.environment_domain)
     utterances = []
     for folder in args.data:
         found = read_datadir(folder, True, args.allow_pipes)

@@ -10,7 +10,7 @@ from edlasr.enhance.settings import METHODS, PRESETS, DenoiseSettings
 from edlasr.errors import UserError
 from edlasr.files import check_output
 
-MOST_SPEECH_FILES = 200
+MAX_SPEECH_FILES = 200
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     clean = audio_files(args.speech) if args.speech and args.speech.is_dir() else [args.speech] * bool(args.speech)
     others = [*clean, *filter(None, [args.noise])]
     pairs = plan_outputs(args.input, args.output, others)
-    speech = [read_audio(path, OPENING_SECONDS) for path in clean[:: len(clean) // MOST_SPEECH_FILES + 1]]
+    speech = [read_audio(path, OPENING_SECONDS) for path in clean[:: len(clean) // MAX_SPEECH_FILES + 1]]
     noise = None
     if args.noise:
         noise = (

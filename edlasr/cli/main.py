@@ -20,7 +20,8 @@ COMMANDS = {
     "features": "export MFCCs as a Kaldi archive",
     "train": "train word models",
     "adapt": "learn an environment from labelled noisy speech (EDL)",
-    "decode": "write the best word for each utterance of a data directory",
+    "decode": "write the best words for each utterance of a data directory",
+    "align": "find the times of the words in known transcripts",
     "score": "compare hypotheses with references",
     "recognize": "find the words in audio files or live input",
     "denoise": "remove noise from audio files",
@@ -40,7 +41,7 @@ class _Version(argparse.Action):
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="edlasr", description="Noise-robust isolated-word recognition.")
+    parser = argparse.ArgumentParser(prog="edlasr", description="Noise-robust recognition of small vocabularies.")
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():

@@ -4,14 +4,14 @@ import argparse
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from edlasr.errors import blame
 from edlasr.files import PathLike
 from edlasr.jobs import Workers, all_cores
-from edlasr.recognition.settings import COMPENSATIONS
+from edlasr.training.settings import COMPENSATIONS
 
 if TYPE_CHECKING:
     from edlasr.recognition.decoding import Decoder
@@ -59,7 +59,8 @@ def add_pattern(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pattern", help="reads words and speakers from file names, as in '{word}_{speaker}_{take}'")
 
 
-def add_experiment(parser: argparse.ArgumentParser, recipe: str) -> None:
+def add_experiment(parser: argparse.ArgumentParser) -> None:
+    recipe = parser.get_default("recipe")
     parser.add_argument("--noise-dir", metavar="DIR", help="noise recordings; `none` generates the noises")
     parser.add_argument("--exp", default=f"exp/{recipe}", metavar="DIR", help="remembers its settings between runs")
     parser.add_argument("--config", metavar="FILE", help="YAML, or the name of one of the recipe's own configs")
@@ -73,8 +74,20 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--env", metavar="ENV", help="an environment from `edlasr adapt`")
 
 
+def add_language(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--lm-weight", type=float, metavar="W", help=f"scales a bigram's or grammar's weights; {default}"
+    )
+    parser.add_argument("--word-penalty", type=float, metavar="P", help="more gives fewer words; likewise")
+
+
+def add_grammar(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--grammar", metavar="FILE", help="JSGF; default: what the model was trained on")
+    add_language(parser, "default: the model's")
+
+
 def load_decoder(args: argparse.Namespace) -> "Decoder":
-    """For the options of `add_model`."""
+    """For the options of `add_model`, and those of `add_grammar` if it was called."""
     from edlasr.recognition.decoding import Decoder
     from edlasr.recognition.environment import Environment
     from edlasr.recognition.saved import Saved
@@ -82,14 +95,21 @@ def load_decoder(args: argparse.Namespace) -> "Decoder":
     saved = Saved.load(args.model)
     own = None if args.compensation == "none" else saved.environment
     environment = Environment.load(args.env, saved.model) if args.env else own
+    weights = {
+        name: value for name in ("lm_weight", "word_penalty") if (value := getattr(args, name, None)) is not None
+    }
+    model = replace(saved.model, settings=replace(saved.model.settings, **weights))
     with blame(args.env or args.model):
-        return Decoder.of(saved.model, args.compensation, environment)
+        decoder = Decoder.of(model, args.compensation, environment)
+    return decoder.with_grammar_file(args.grammar) if getattr(args, "grammar", None) else decoder
 
 
 def settings_from(args: argparse.Namespace, kind: type[T]) -> T:
     """A settings dataclass, whose own defaults stand where a flag was not given."""
     declared: Any = kind
-    return kind(**{field.name: value for field in fields(declared) if (value := getattr(args, field.name)) is not None})
+    return kind(
+        **{field.name: value for field in fields(declared) if (value := getattr(args, field.name, None)) is not None}
+    )
 
 
 def given_flags(args: argparse.Namespace, paths: Sequence[str], others: Sequence[str]) -> dict[str, Any]:

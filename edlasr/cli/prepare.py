@@ -26,19 +26,20 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.corpus.importing import read_corpus
     from edlasr.corpus.prepare import prepare
     from edlasr.corpus.splits import complete_splits
+    from edlasr.corpus.utterance import all_words
 
     corpus = read_corpus(args.corpus, args.pattern, args.allow_pipes)
     with blame(args.corpus):
         splits = {"train": corpus.utterances} if args.no_split else complete_splits(corpus.splits, args.seed)
     prepare(replace(corpus, splits=splits), args.output, workers_from(args))
 
-    print(_tally("word", (corpus.spellings.get(str(one.word), str(one.word)) for one in corpus.utterances)))
+    print(_tally("word", (corpus.spellings.get(word, word) for word in all_words(corpus.utterances))))
     known = all(one.speaker for one in corpus.utterances)
     print(
         _tally("speaker", (str(one.speaker) for one in corpus.utterances)) if known else "The speakers are not named."
     )
     for name, utterances in splits.items():
-        counts = [_count(len(utterances), "recording"), _count(len({one.word for one in utterances}), "word")]
+        counts = [_count(len(utterances), "recording"), _count(len(set(all_words(utterances))), "word")]
         counts += [_count(len({one.speaker for one in utterances}), "speaker")] if known else []
         print(f"{Path(args.output, name)}: {', '.join(counts)}")
 

@@ -12,7 +12,7 @@ from edlasr.jobs import Workers
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--speech", metavar="DIR", help="clean sentences; `none` is the built-in synthetic ones")
     parser.add_argument("--realisations", type=positive, metavar="N", help="noise excerpts for each sentence and SNR")
-    add_experiment(parser, "denoising")
+    add_experiment(parser)
 
 
 def run(args: argparse.Namespace) -> None:

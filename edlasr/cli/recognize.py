@@ -12,7 +12,16 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edlasr.cli.options import add_jobs, add_model, load_decoder, positive, report, settings_from, workers_for_files
+from edlasr.cli.options import (
+    add_grammar,
+    add_jobs,
+    add_model,
+    load_decoder,
+    positive,
+    report,
+    settings_from,
+    workers_for_files,
+)
 from edlasr.corpus.tables import to_token
 from edlasr.errors import UserError, blame
 from edlasr.jobs import batched
@@ -20,7 +29,7 @@ from edlasr.recognition.settings import RecognizeSettings
 
 if TYPE_CHECKING:
     from edlasr.recognition.decoding import Decoder
-    from edlasr.recognition.words import Word
+    from edlasr.recognition.listening import Word
 
 FILES_PER_TASK = 32
 
@@ -28,6 +37,7 @@ FILES_PER_TASK = 32
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("audio", nargs="+", metavar="AUDIO", help="files, or - for standard input")
+    add_grammar(parser)
     forms = parser.add_mutually_exclusive_group()
     for name, text in [
         ("json", "a JSON object per line, with times, confidences and n-best lists"),

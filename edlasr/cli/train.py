@@ -3,11 +3,20 @@
 import argparse
 import logging
 
-from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, positive, settings_from, whole, workers_from
+from edlasr.cli.options import (
+    add_allow_pipes,
+    add_data,
+    add_jobs,
+    add_language,
+    positive,
+    settings_from,
+    whole,
+    workers_from,
+)
 from edlasr.enhance.settings import FRONT_END_METHODS
 from edlasr.errors import blame
 from edlasr.files import check_output
-from edlasr.recognition.settings import PRESETS, TrainSettings
+from edlasr.training.settings import PRESETS, TrainSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,11 +25,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--preset", choices=PRESETS, help=f"default: {TrainSettings.preset}")
     parser.add_argument("--states", type=positive, metavar="N", help="per word; default: as the preset chooses")
     parser.add_argument("--mixtures", type=positive, metavar="N", help="Gaussians per state; likewise")
+    parser.add_argument("--baum-welch", type=whole, metavar="N", help="passes of it, through hmmlearn; likewise")
     parser.add_argument("--epochs", type=whole, metavar="N", help="of discriminative training, for `best`; likewise")
     parser.add_argument(
         "--denoise", metavar="METHOD", help=f"{' or '.join(FRONT_END_METHODS)}; the model denoises all it hears"
     )
     parser.add_argument("--cmn", action="store_true", help="cepstral mean normalisation, for `paper`")
+    parser.add_argument("--no-augment", dest="augment", action="store_false", help="do not vary the takes, for `best`")
+    add_language(parser, "the model keeps it")
     parser.add_argument("--seed", type=whole, metavar="N")
     add_allow_pipes(parser)
     add_jobs(parser)

@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 
 from edlasr.arrays import Array
-from edlasr.corpus.samples import Sound, to_float, to_mono
+from edlasr.corpus.samples import Downmix, Sound, to_float
 from edlasr.errors import UserError, blame
 from edlasr.files import PathLike
 
@@ -130,11 +130,11 @@ def read_blocks(decoder: Decoder) -> Iterator[Array]:
         raise UserError("the file holds no samples")
 
 
-def read_samples(decoder: Decoder, seconds: float | None = None) -> Array:
-    """All the samples, or those of the first `seconds`, as (samples, channels)."""
+def read_mono(decoder: Decoder, seconds: float | None = None) -> Array:
+    """All the samples, or those of the first `seconds`."""
     limit = None if seconds is None else round(seconds * decoder.rate)
     blocks, count = [], 0
-    for block in read_blocks(decoder):
+    for block in map(Downmix(), read_blocks(decoder)):
         blocks.append(block)
         count += len(block)
         if limit is not None and count >= limit:
@@ -145,7 +145,7 @@ def read_samples(decoder: Decoder, seconds: float | None = None) -> Array:
 def read_audio(path: PathLike, seconds: float | None = None) -> Sound:
     """The whole recording, or its first `seconds`, in mono."""
     with open_audio(path) as decoder:
-        return to_mono(read_samples(decoder, seconds)), decoder.rate
+        return read_mono(decoder, seconds), decoder.rate
 
 
 def is_kaldi_wav(path: PathLike) -> bool:

@@ -38,9 +38,15 @@ def survey_datadir(folder: PathLike, labelled: bool, allow_pipes: bool) -> tuple
         cuts = _parse_segments(segments, ids, sources, problems)
     if not ids:
         problems.append(f"{index}: lists no utterances")
-    words = _column(text, "word", index, ids, problems) if labelled else {}
-    words = {key: to_token(word) for key, word in words.items()}
-    speakers = _column(utt2spk, "speaker", index, ids, problems) if utt2spk.exists() else {}
+    transcripts = _column(text, index, ids, problems) if labelled else {}
+    words = {key: tuple(map(to_token, line.split())) for key, line in transcripts.items()}
+    speakers = _column(utt2spk, index, ids, problems) if utt2spk.exists() else {}
+    problems += [
+        f"{utt2spk}: {key} has "
+        + (f"more than one speaker; if {name!r} is one, write {to_token(name)}" if name else "no speaker")
+        for key, name in speakers.items()
+        if len(name.split()) != 1
+    ]
     utterances = []
     for key, (recording, cut) in sorted(cuts.items()):
         if source := usable.get(recording):
@@ -82,30 +88,24 @@ def _parse_segments(
     return cuts
 
 
-def _column(path: Path, what: str, index: Path, ids: Collection[str], problems: list[str]) -> dict[str, str]:
-    """A table with one token for each of the `ids`."""
+def _column(path: Path, index: Path, ids: Collection[str], problems: list[str]) -> dict[str, str]:
+    """A table with a line for each of the `ids`."""
     try:
         table = survey_table(path, problems)
     except UserError as error:
         problems.append(str(error))
         return {}
     problems += [f"{path}: {key} is missing, but is in {index.name}" for key in ids if key not in table]
-    for key, value in table.items():
-        if key not in ids:
-            problems.append(f"{path}: {key} is not in {index.name}")
-        elif not value:
-            problems.append(f"{path}: {key} has no {what}")
-        elif len(value.split()) > 1:
-            problems.append(f"{path}: {key} has more than one {what}; if {value!r} is one, write {to_token(value)}")
+    problems += [f"{path}: {key} is not in {index.name}" for key in table if key not in ids]
     return table
 
 
 def write_datadir(folder: PathLike, utterances: Sequence[Utterance], spellings: Mapping[str, str]) -> None:
-    """Write the tables of utterances that are whole files, and have a word and a speaker."""
+    """Write the tables of utterances that are whole files, and have a transcript and a speaker."""
     by_speaker: dict[str, list[str]] = {}
     for utterance in utterances:
         by_speaker.setdefault(str(utterance.speaker), []).append(utterance.id)
-    write_table(Path(folder, "text"), {utterance.id: str(utterance.word) for utterance in utterances})
+    write_table(Path(folder, "text"), {utterance.id: " ".join(utterance.words or ()) for utterance in utterances})
     write_table(Path(folder, "utt2spk"), {utterance.id: str(utterance.speaker) for utterance in utterances})
     write_table(Path(folder, "spk2utt"), {speaker: " ".join(sorted(ids)) for speaker, ids in by_speaker.items()})
     write_table(Path(folder, SPELLINGS), {token: word for token, word in spellings.items() if token != word})

@@ -41,7 +41,7 @@ def read_folder(folder: Path, pattern: str | None) -> list[Recording]:
         word = match["word"] if named_word else place[0] if place else ""
         if not word.strip():
             raise UserError(f"{path}: cannot tell its word; keep a folder for each word, or pass, say, {EXAMPLE}")
-        recordings.append(Recording(path, word, match.groupdict().get("speaker"), split))
+        recordings.append(Recording(path, (word,), match.groupdict().get("speaker"), split))
     refuse(problems)
     return recordings
 

@@ -10,7 +10,7 @@ from edlasr.corpus.datadir import input_files, read_datadir
 from edlasr.corpus.folders import read_folder
 from edlasr.corpus.manifest import Recording, read_manifest, split_named
 from edlasr.corpus.tables import look_alikes, read_spellings, refuse, to_token
-from edlasr.corpus.utterance import Utterance
+from edlasr.corpus.utterance import Utterance, all_words
 from edlasr.errors import UserError
 from edlasr.files import PathLike
 
@@ -31,7 +31,7 @@ class Corpus:
 
 def read_corpus(path: PathLike, pattern: str | None = None, allow_pipes: bool = False) -> Corpus:
     corpus = _read(Path(path), pattern, allow_pipes)
-    problems = look_alikes("words", (str(one.word) for one in corpus.utterances))
+    problems = look_alikes("words", all_words(corpus.utterances))
     problems += look_alikes("speakers", (one.speaker for one in corpus.utterances if one.speaker))
     refuse([f"{path}: {problem}" for problem in problems])
     return corpus
@@ -73,12 +73,14 @@ def _from_recordings(path: Path, recordings: Sequence[Recording], tables: list[P
     spellings: dict[str, str] = {}
     seen: Counter[str] = Counter()
     for one in sorted(recordings, key=lambda one: one.path):
-        word, speaker = to_token(one.word), one.speaker and to_token(one.speaker)
-        spellings.setdefault(word, " ".join(one.word.split()))
-        key = "-".join(filter(None, [speaker, word]))
-        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in key):
-            raise UserError(f"{one.path}: {key!r} holds a control character, or is not UTF-8; rename it")
+        words, speaker = tuple(map(to_token, one.words)), one.speaker and to_token(one.speaker)
+        for token, word in zip(words, one.words, strict=True):
+            spellings.setdefault(token, " ".join(word.split()))
+        for name in [*words, speaker or ""]:
+            if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+                raise UserError(f"{one.path}: {name!r} holds a control character, or is not UTF-8; rename it")
+        key = "-".join(filter(None, [speaker, words[0] if len(words) == 1 else "utterance"]))
         seen[key] += 1
-        utterance = Utterance(f"{key}-{seen[key]:03d}", str(one.path.absolute()), word, speaker)
+        utterance = Utterance(f"{key}-{seen[key]:03d}", str(one.path.absolute()), words, speaker)
         splits.setdefault(one.split or "train", []).append(utterance)
     return Corpus(path, splits, spellings, [*tables, *(one.path for one in recordings)])

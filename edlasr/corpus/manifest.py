@@ -1,4 +1,4 @@
-"""CSV manifests, as spreadsheets save them: a path and a word for each recording, and perhaps a speaker and a split."""
+"""CSV manifests, as spreadsheets save them: a path, a word or a text, and perhaps a speaker and a split."""
 
 import csv
 import io
@@ -11,7 +11,7 @@ from edlasr.corpus.tables import refuse
 from edlasr.errors import UserError
 from edlasr.files import as_on_disk, read_text
 
-COLUMNS = ("path", "word", "speaker", "split")
+COLUMNS = ("path", "word", "text", "speaker", "split")
 SPLITS = ("train", "dev", "test")
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -23,10 +23,10 @@ HEADER_WITHIN = 20  # rows; a title may stand above it
 
 @dataclass(frozen=True)
 class Recording:
-    """`word` and `speaker` are as the user wrote them."""
+    """`words` and `speaker` are as the user wrote them."""
 
     path: Path
-    word: str
+    words: tuple[str, ...]
     speaker: str | None = None
     split: str | None = None
 
@@ -44,9 +44,11 @@ def read_manifest(path: Path) -> list[Recording]:
         if not any(cells) or [cell.lower() for cell in cells] == header:
             continue
         row = dict(zip(header, cells + [""] * len(header), strict=False))
+        if "word" in row and "text" in row:  # the word has the last say, if there is one
+            del row["text" if row["word"] or not row["text"] else "word"]
         audio = Path(as_on_disk(str(path.parent / row["path"].replace("\\", "/"))))
         split = split_named(row.get("split", ""))
-        if empty := [name for name in COLUMNS if row.get(name) == ""]:
+        if empty := [name for name in COLUMNS if row.get(name) == "" and name != "text"]:
             problems.append(f"{path}, line {line}: no {' and no '.join(empty)}")
         elif any("\n" in row.get(name, "") for name in COLUMNS):
             problems.append(f"{path}, line {line}: a cell runs on into the next line; is a quote not closed?")
@@ -59,7 +61,8 @@ def read_manifest(path: Path) -> list[Recording]:
         elif audio in recordings:
             problems.append(f"{path}, line {line}: {row['path']} is listed twice")
         else:
-            recordings[audio] = Recording(audio, row["word"], row.get("speaker"), split)
+            words = (row["word"],) if "word" in row else tuple(row["text"].split())
+            recordings[audio] = Recording(audio, words, row.get("speaker"), split)
     refuse(problems or ([] if recordings else [f"{path}: lists no recordings"]))
     return list(recordings.values())
 
@@ -71,9 +74,9 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
         for number, line in enumerate(lines[:HEADER_WITHIN], 1):
             cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
             header = [cell.strip().lower() for cell in cells]
-            if {"path", "word"} <= set(header):
+            if "path" in header and {"word", "text"} & set(header):
                 return header, list(_rows(path, lines, number, separator))
-    raise UserError(f"{path}: a manifest needs a header row with the columns `path` and `word`")
+    raise UserError(f"{path}: a manifest needs a header row with the columns `path`, and `word` or `text`")
 
 
 def _rows(path: Path, lines: list[str], skipped: int, separator: str) -> Iterator[tuple[int, list[str]]]:

@@ -123,7 +123,7 @@ def _store(home: Path, folder: Path, utterances: Sequence[Utterance]) -> list[Ut
     results: list[Utterance | str] = []
     for one in utterances:
         try:
-            sound = one.read()
+            sound = one.read_whole()
         except UserError as error:
             results.append(str(error))
             continue
@@ -133,7 +133,7 @@ def _store(home: Path, folder: Path, utterances: Sequence[Utterance]) -> list[Ut
             name = f"{hashlib.sha256(content).hexdigest()[:20]}.wav"  # so no other audio is overwritten
             write_bytes(folder / name, content)
             source = home / name
-        results.append(Utterance(one.id, str(source), one.word, one.speaker or one.id))
+        results.append(Utterance(one.id, str(source), one.words, one.speaker or one.id))
     return results
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from edlasr.corpus.manifest import SPLITS
 from edlasr.corpus.tables import refuse
-from edlasr.corpus.utterance import Utterance
+from edlasr.corpus.utterance import Utterance, all_words
 
 HELD_OUT_SHARE = 0.15  # of the recordings, for each of dev and test
 
@@ -47,15 +47,19 @@ def _check(splits: Mapping[str, Sequence[Utterance]]) -> None:
     for name, utterances in splits.items():
         for speaker in {one.speaker for one in utterances if one.speaker is not None}:
             homes[speaker].append(name)
-    trained = {one.word for one in splits["train"]}
-    untrained = {one.word for name in SPLITS for one in splits[name]} - trained
-    refuse(
-        [f"the speaker {who} is in {' and in '.join(names)}" for who, names in sorted(homes.items()) if len(names) > 1]
-        + [
-            f"the word {word} has no recording in train, so it would have no model"
-            for word in sorted(map(str, untrained))
-        ]
-    )
+    shared = {who: names for who, names in sorted(homes.items()) if len(names) > 1}
+    if len(homes) > 1:  # a corpus of one voice can only be split by take
+        refuse([f"the speaker {who} is in {' and in '.join(names)}" for who, names in shared.items()])
+    everything = [one for name in SPLITS for one in splits[name]]
+    untrained = sorted(set(all_words(everything)) - set(all_words(splits["train"])))
+    if _isolated(everything) or not splits["train"]:
+        refuse([f"the word {word} has no recording in train, so it would have no model" for word in untrained])
+    elif untrained:
+        log.warning("These words are not in train, so they will count as errors: %s", ", ".join(untrained))
+
+
+def _isolated(utterances: Sequence[Utterance]) -> bool:
+    return all(len(one.words or ()) == 1 for one in utterances)
 
 
 def _by_speaker(
@@ -65,14 +69,16 @@ def _by_speaker(
     groups = defaultdict(list)
     for one in train:
         groups[str(one.speaker)].append(one)
-    left, splits = Counter(one.word for one in train), {}
+    left, splits = Counter(all_words(train)), {}
+    keep_every_word = _isolated(train)  # strings have too many rare words for that
     order = [sorted(groups)[i] for i in rng.permutation(len(groups))] if len(groups) > len(names) else []
     for name in names:
         chosen: list[Utterance] = []
         for speaker in order:
-            own = Counter(one.word for one in groups.get(speaker, ()))
-            nearer = len(chosen) + own.total() / 2 <= HELD_OUT_SHARE * len(train)
-            if own and (nearer or not chosen) and all(count < left[word] for word, count in own.items()):
+            own = Counter(all_words(utterances := groups.get(speaker, [])))
+            nearer = len(chosen) + len(utterances) / 2 <= HELD_OUT_SHARE * len(train)
+            spare = not keep_every_word or all(count < left[word] for word, count in own.items())
+            if utterances and spare and (nearer or not chosen) and len(groups) > 1:
                 chosen += groups.pop(speaker)
                 left.subtract(own)
         if not chosen:
@@ -83,9 +89,9 @@ def _by_speaker(
 
 def _by_take(train: Sequence[Utterance], names: Sequence[str], rng: np.random.Generator) -> dict[str, list[Utterance]]:
     """Each word gives each split its share and keeps half its takes. Nothing if a split would stay empty."""
-    groups = defaultdict(list)
+    groups, isolated = defaultdict(list), _isolated(train)
     for index in rng.permutation(len(train)):
-        groups[train[index].word].append(train[index])
+        groups[train[index].words if isolated else ()].append(train[index])
     splits: dict[str, list[Utterance]] = {name: [] for name in [*names, "train"]}
     for takes in groups.values():
         count = min(max(round(HELD_OUT_SHARE * len(takes)), 1), len(takes) // (2 * len(names)))

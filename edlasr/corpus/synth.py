@@ -23,6 +23,8 @@ from edlasr.errors import UserError
 from edlasr.files import write_bytes
 from edlasr.jobs import Workers
 
+Script = Sequence[Sequence[Sequence[str]]]  # for each voice, the strings of words that it says
+
 RATE = 8000
 ENGLISH_ACCENTS = (
     "en-us",
@@ -73,19 +75,39 @@ def speak(texts: Sequence[str], voice: int, language: str, seed: int) -> list[Ar
     return takes
 
 
-def synthesise(words: Sequence[str], voices: int, language: str, seed: int, folder: Path, workers: Workers) -> Corpus:
-    """Write one take of every word in every voice into `folder`."""
-    spoken = workers.map(partial(_write_voice, words, language, seed, folder.absolute()), range(voices), "synthesising")
-    utterances = [one for voice in spoken for one in voice]
-    return Corpus(folder, {"train": utterances}, {to_token(word): word for word in words}, [])
+def synthesise(script: Script, language: str, seed: int, folder: Path, workers: Workers) -> Corpus:
+    """Write each voice's strings of words into `folder`."""
+    write = partial(_write_voice, language, seed, folder.absolute())
+    utterances = [one for voice in workers.map(write, enumerate(script), "synthesising") for one in voice]
+    spellings = {to_token(word): word for strings in script for string in strings for word in string}
+    return Corpus(folder, {"train": utterances}, spellings, [])
 
 
-def _write_voice(words: Sequence[str], language: str, seed: int, folder: Path, voice: int) -> list[Utterance]:
+def word_lists(words: Sequence[str], voices: int) -> Script:
+    """Every voice says every word once."""
+    return [[(word,) for word in words]] * voices
+
+
+def random_strings(words: Sequence[str], voices: int, strings: int, max_words: int, seed: int) -> Script:
+    """Every voice says its own `strings` strings, of 1 to `max_words` words."""
+    rng = seeded(seed, "strings")
+    return [
+        [tuple(words[i] for i in rng.integers(len(words), size=rng.integers(1, max_words + 1))) for _ in range(strings)]
+        for _ in range(voices)
+    ]
+
+
+def _write_voice(
+    language: str, seed: int, folder: Path, numbered: tuple[int, Sequence[Sequence[str]]]
+) -> list[Utterance]:
+    voice, strings = numbered
     speaker, utterances = f"voice{voice:03d}", []
-    for number, (word, samples) in enumerate(zip(words, speak(words, voice, language, seed), strict=True)):
+    for number, samples in enumerate(speak([" ".join(string) for string in strings], voice, language, seed)):
         path = folder / speaker / f"{number:04d}.wav"
         write_bytes(path, wav_bytes(samples, RATE))
-        utterances.append(Utterance(f"{speaker}-{number:04d}", str(path), to_token(word), speaker))
+        utterances.append(
+            Utterance(f"{speaker}-{number:04d}", str(path), tuple(map(to_token, strings[number])), speaker)
+        )
     return utterances
 
 

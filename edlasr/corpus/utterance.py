@@ -5,7 +5,7 @@ import re
 import struct
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import IO
@@ -14,12 +14,13 @@ import numpy as np
 import soundfile
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import Decoder, WavDecoder, decode, open_file, read_blocks, read_samples
+from edlasr.corpus.audio import Decoder, WavDecoder, decode, open_file, read_blocks, read_mono
 from edlasr.corpus.samples import Sound, require_rate, to_mono
 from edlasr.errors import UserError, blame
 
 MIN_CLIP_SECONDS = 0.1
 MAX_CLIP_SECONDS = 60
+MAX_LONG_SECONDS = 3600  # for aligning, which works a window at a time
 OVERSHOOT_SECONDS = 0.5  # how far a segment may end past its recording, as in Kaldi's extract-segments
 MAX_DECODED_FILES, MAX_DECODED_BYTES = 200, 2 << 30  # of the temporary copies that segments are cut from
 
@@ -36,11 +37,11 @@ class Segment:
 
 @dataclass(frozen=True)
 class Utterance:
-    """`source` is a path, `archive:offset`, or a shell command if `piped`. `word` is a Kaldi token."""
+    """`source` is a path, `archive:offset`, or a shell command if `piped`. `words` are Kaldi tokens."""
 
     id: str
     source: str
-    word: str | None = None
+    words: tuple[str, ...] | None = None
     speaker: str | None = None
     segment: Segment | None = None
     piped: bool = False
@@ -50,12 +51,16 @@ class Utterance:
         """The file that holds the audio."""
         return None if self.piped else _file_and_offset(self.source)[0]
 
-    def read(self) -> Sound:
+    def read(self, max_seconds: int = MAX_CLIP_SECONDS) -> Sound:
         with blame(f"utterance {self.id}"), blame(self.source):
             if self.segment is not None:
-                return _checked(*self._read_segment(self.segment))
+                return _checked(*self._read_segment(self.segment, max_seconds), max_seconds)
             with self.open() as file, decode(file) as decoder:
-                return _checked(to_mono(read_samples(decoder, MAX_CLIP_SECONDS + 1)), decoder.rate)
+                return _checked(read_mono(decoder, max_seconds + 1), decoder.rate, max_seconds)
+
+    def read_whole(self) -> Sound:
+        """For checking and copying. A transcript of several words may be long, since `align` can cut it."""
+        return self.read(MAX_LONG_SECONDS if len(self.words or ()) > 1 else MAX_CLIP_SECONDS)
 
     def open(self) -> IO[bytes]:
         """The encoded recording."""
@@ -64,7 +69,7 @@ class Utterance:
         path, offset = _file_and_offset(self.source)
         return open_file(path) if offset is None else _archive_member(path, offset)
 
-    def _read_segment(self, segment: Segment) -> Sound:
+    def _read_segment(self, segment: Segment, max_seconds: int) -> Sound:
         with self._seekable(segment.reading) as decoder:
             rate, seconds = decoder.rate, decoder.sound.frames / decoder.rate
             end = seconds if segment.end is None else segment.end
@@ -72,7 +77,7 @@ class Utterance:
                 raise UserError(f"lasts {seconds:.2f} s, but the segment is {segment.start:g} to {end:g} s")
             if (segment.channel or 0) >= decoder.channels:
                 raise UserError(f"there is no channel {segment.channel} (the first is 0)")
-            end = min(end, segment.start + MAX_CLIP_SECONDS + 1)
+            end = min(end, segment.start + max_seconds + 1)
             blocks = list(decoder.blocks(round(segment.start * rate), round(end * rate)))
         samples = np.concatenate(blocks) if blocks else np.zeros((0, decoder.channels), np.float32)
         return (to_mono(samples) if segment.channel is None else samples[:, segment.channel]), rate
@@ -98,21 +103,29 @@ class Waveform:
 
     id: str
     sound: Sound
-    word: str | None = None
+    words: tuple[str, ...] | None = None
     speaker: str | None = None
 
-    def read(self) -> Sound:
+    def read(self, max_seconds: int = MAX_CLIP_SECONDS) -> Sound:
         with blame(self.id):
-            return _checked(*self.sound)
+            return _checked(*self.sound, max_seconds)
 
 
-def _checked(samples: Array, rate: int) -> Sound:
+def all_words(utterances: Iterable[Utterance]) -> list[str]:
+    """Each word as often as it was said."""
+    return [word for one in utterances for word in one.words or ()]
+
+
+def _checked(samples: Array, rate: int, max_seconds: int) -> Sound:
     if len(samples) < MIN_CLIP_SECONDS * rate:
         raise UserError(f"too short: {len(samples) / rate:.3f} s, and a word needs {MIN_CLIP_SECONDS} s")
-    if len(samples) > MAX_CLIP_SECONDS * rate:
-        raise UserError(
-            f"too long: an utterance may last {MAX_CLIP_SECONDS} s; cut it with a `segments` file, or use `recognize`"
+    if len(samples) > max_seconds * rate:
+        hint = (
+            "; `align --segments` can cut it, and `recognize` takes any length"
+            if max_seconds < MAX_LONG_SECONDS
+            else ""
         )
+        raise UserError(f"too long: an utterance may last {max_seconds} s{hint}")
     return samples, require_rate(rate)
 
 

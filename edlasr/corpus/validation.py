@@ -5,18 +5,18 @@ from pathlib import Path
 
 from edlasr.corpus.datadir import survey_datadir
 from edlasr.corpus.tables import look_alikes, survey_table
-from edlasr.corpus.utterance import Utterance
+from edlasr.corpus.utterance import Utterance, all_words
 from edlasr.errors import UserError
 from edlasr.files import PathLike
 from edlasr.jobs import Workers, batched
 
-PIECE = 200
+CHUNK_SIZE = 200
 
 
 def validate(folder: PathLike, allow_pipes: bool, workers: Workers) -> tuple[int, list[str]]:
     """How many utterances there are, and the problems. Only wav.scp has to be there."""
     utterances, problems = survey_datadir(folder, Path(folder, "text").exists(), allow_pipes)
-    alike = look_alikes("words", (one.word for one in utterances if one.word))
+    alike = look_alikes("words", all_words(utterances))
     alike += look_alikes("speakers", (one.speaker for one in utterances if one.speaker))
     problems += [f"{folder}: {problem}" for problem in alike]
     spk2utt = Path(folder, "spk2utt")
@@ -24,7 +24,7 @@ def validate(folder: PathLike, allow_pipes: bool, workers: Workers) -> tuple[int
         listed = {key: speaker for speaker, keys in survey_table(spk2utt, problems).items() for key in keys.split()}
         wrong = [one for one in utterances if one.speaker and listed.get(one.id) != one.speaker]
         problems += [f"{spk2utt}: {one.id} is not listed under its speaker {one.speaker}" for one in wrong]
-    for found in workers.map(_audio_problems, batched(utterances, PIECE), "checking"):
+    for found in workers.map(_audio_problems, batched(utterances, CHUNK_SIZE), "checking"):
         problems += found
     return len(utterances), problems
 
@@ -33,7 +33,7 @@ def _audio_problems(utterances: Sequence[Utterance]) -> list[str]:
     problems = []
     for one in utterances:
         try:
-            one.read()
+            one.read_whole()
         except UserError as error:
             problems.append(str(error))
     return problems

@@ -14,7 +14,7 @@ from edlasr.enhance.noise_model import noise_frames
 
 SPEECH_BASES = 60
 NOISE_BASES = 20
-MOST_FRAMES = 5000
+MAX_FRAMES = 5000
 COUNTS = 10.0  # magnitudes are read as counts, scaled to this mean
 LEARNING_ITERATIONS = 60
 ITERATIONS = 10
@@ -26,7 +26,7 @@ NOISE_MARGIN = 1.4
 
 def learn_dictionary(frames: Array, size: int) -> Array:
     """Spectral shapes that sum to one, (size, bands), for Fourier coefficients (frames, bands)."""
-    counts = _as_counts(frames[:: -(-len(frames) // MOST_FRAMES)])
+    counts = _as_counts(frames[:: -(-len(frames) // MAX_FRAMES)])
     rng = np.random.default_rng(0)
     bases = rng.gamma(5, size=(size, counts.shape[1])).astype(np.float32)
     activations = rng.gamma(5, size=(len(counts), size)).astype(np.float32)

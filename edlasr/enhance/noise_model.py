@@ -17,8 +17,8 @@ from edlasr.errors import UserError
 from edlasr.files import PathLike
 
 FORMAT = 1
-MOST_COMPONENTS = 4
-MOST_FRAMES = 2000
+MAX_COMPONENTS = 4
+MAX_FRAMES = 2000
 FRAMES_PER_COMPONENT = 25
 PAUSE_SHARE = 0.3
 
@@ -57,7 +57,7 @@ class NoiseModel:
     def load(cls, path: PathLike) -> "NoiseModel":
         def build(meta: dict[str, Any], arrays: dict[str, Array]) -> "NoiseModel":
             model = cls(meta["rate"], **arrays)
-            shape = (len(Framing(model.rate, False).window), MOST_COMPONENTS)
+            shape = (len(Framing(model.rate, False).window), MAX_COMPONENTS)
             require_shapes([model.scale, model.weights, model.means, model.deviations], [shape[:1], *[shape] * 3])
             return model
 
@@ -65,7 +65,7 @@ class NoiseModel:
 
 
 def noise_frames(samples: Array, framing: Framing, pauses_only: bool) -> Array:
-    """At most MOST_FRAMES frames of coefficients: of all the samples, or of their quietest stretches."""
+    """At most MAX_FRAMES frames of coefficients: of all the samples, or of their quietest stretches."""
     if not len(samples):
         raise UserError("there are no samples to learn the noise from")
     samples = Gaps.find(samples, framing.rate).close(samples)
@@ -73,17 +73,17 @@ def noise_frames(samples: Array, framing: Framing, pauses_only: bool) -> Array:
     if pauses_only:
         level = np.convolve(np.pad(np.log(power_of(frames)).mean(axis=1), 4, "edge"), np.ones(9), "valid")
         frames = frames[np.sort(quiet_frames(level, PAUSE_SHARE))]
-    return frames[:: -(-len(frames) // MOST_FRAMES)]
+    return frames[:: -(-len(frames) // MAX_FRAMES)]
 
 
 def _fit_band(values: Array) -> Array:
-    """Weights, means and deviations, (3, MOST_COMPONENTS). The values have unit power, and components are added
+    """Weights, means and deviations, (3, MAX_COMPONENTS). The values have unit power, and components are added
     while BIC falls.
     """
     from sklearn.mixture import GaussianMixture
 
     best, least = np.array(GAUSSIAN).T, len(values) * (np.log(2 * np.pi) + 1) + np.log(len(values))
-    for count in range(2, min(MOST_COMPONENTS, int(np.count_nonzero(values)) // FRAMES_PER_COMPONENT) + 1):
+    for count in range(2, min(MAX_COMPONENTS, int(np.count_nonzero(values)) // FRAMES_PER_COMPONENT) + 1):
         gmm = GaussianMixture(
             count,
             covariance_type="spherical",
@@ -98,4 +98,4 @@ def _fit_band(values: Array) -> Array:
         if bic >= least:
             break
         least, best = bic, np.array([gmm.weights_, gmm.means_[:, 0], np.sqrt(gmm.covariances_)])
-    return np.hstack([best, np.tile([[0], [0], [1]], MOST_COMPONENTS - best.shape[1])])
+    return np.hstack([best, np.tile([[0], [0], [1]], MAX_COMPONENTS - best.shape[1])])

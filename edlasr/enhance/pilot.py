@@ -15,7 +15,7 @@ TOLERANCE = 0.1  # ε, in noise deviations
 PILOT_SCALE = 0.58  # the pilot overstates weak speech
 NOISE_MARGIN = np.float32(1.35)
 MEMORY = np.float32(0.95)
-LEAST_PRIOR = np.float32(0.012)
+MIN_PRIOR = np.float32(0.012)
 OWN_SHARE = np.float32(0.25)  # of the pilot, from the frame itself
 BLUR = np.float32(0.08)
 HARMONICS = np.float32(0.42)
@@ -86,7 +86,7 @@ def _decision_directed(posterior: Array, backwards: bool) -> Array:
         t = len(posterior) - 1 - step if backwards else step
         frame, target = posterior[t], result[t]
         for k in range(len(frame)):
-            prior = max(MEMORY * speech[k] + (ONE - MEMORY) * (frame[k] - ONE), LEAST_PRIOR)
+            prior = max(MEMORY * speech[k] + (ONE - MEMORY) * (frame[k] - ONE), MIN_PRIOR)
             wiener = prior / (ONE + prior)
             target[k], speech[k] = prior, wiener * wiener * frame[k]
     return result

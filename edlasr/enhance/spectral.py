@@ -10,7 +10,7 @@ from edlasr.compiled import ONE, ZERO, kernel
 from edlasr.enhance.frames import carry, power_of
 from edlasr.enhance.sohn import MEMORY, SohnTracker
 
-LEAST_PRIOR = np.float32(10**-2.5)
+MIN_PRIOR = np.float32(10**-2.5)
 ROOT_STEPS = 1024  # table entries per unit of √v
 
 
@@ -41,7 +41,7 @@ def _gains(speech: Array, posterior: Array, boost: Array) -> Array:
     for t in range(len(posterior)):
         for k in range(len(speech)):
             heard = posterior[t, k]
-            prior = max(MEMORY * speech[k] + (ONE - MEMORY) * max(heard - ONE, ZERO), LEAST_PRIOR)
+            prior = max(MEMORY * speech[k] + (ONE - MEMORY) * max(heard - ONE, ZERO), MIN_PRIOR)
             gain = prior / (ONE + prior)
             gain *= boost[int(min(np.sqrt(gain * heard) * ROOT_STEPS, len(boost) - 1))]
             gains[t, k], speech[k] = gain, gain * gain * heard

@@ -16,7 +16,7 @@ from scipy.signal import spectrogram
 
 from edlasr.arrays import Array
 from edlasr.corpus.samples import Sound
-from edlasr.evaluation.tables import Row, condition_label, distinct, speech_label
+from edlasr.evaluation.tables import Row, condition_label, distinct, speech_label, word_label
 
 STYLE: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
 MARKERS = "osD^vP*Xh"
@@ -109,8 +109,8 @@ def confusion_matrix(row: Row) -> Plot:
             ax.imshow(matrix, cmap="Blues", vmax=1.6 * matrix.max())
             for said, heard in zip(*matrix.nonzero(), strict=True):
                 ax.text(heard, said, matrix[said, heard], ha="center", va="center", fontsize=8)
-            ax.set_xticks(range(len(words)), [word[:24] for word in words], rotation=90)
-            ax.set_yticks(range(len(words)), [word[:24] for word in words])
+            ax.set_xticks(range(len(words)), [word_label(word)[:24] for word in words], rotation=90)
+            ax.set_yticks(range(len(words)), [word_label(word)[:24] for word in words])
             ax.set(xlabel="heard", ylabel="said")
         else:
             ax.text(0.5, 0.5, "no errors", ha="center")

@@ -25,6 +25,10 @@ def condition_label(row: Row) -> str:
     return str(row["noise"]) if row["snr"] is None else f"{row['noise']} {row['snr']:g} dB"
 
 
+def word_label(word: str) -> str:
+    return word or "(no word)"
+
+
 def speech_label(row: Row) -> str:
     return " (synthetic speech)" if row["synthetic"] else ""
 
@@ -70,7 +74,8 @@ def wer_table(rows: Sequence[Row]) -> Table:
 
 def _intervals(rows: Sequence[Row]) -> Table:
     lines = _grid(rows, distinct(rows, "system"), lambda found, name: "{:.1f}-{:.1f}".format(*found[name]["interval"]))
-    note = "Wilson intervals. They take utterances as independent, so they leave out the choice of speakers."
+    method = "Wilson intervals" if rows[0]["isolated"] else "Bootstrap intervals, from resampling whole utterances"
+    note = f"{method}. They take utterances as independent, so they leave out the choice of speakers."
     return Table(
         f"95% confidence intervals{speech_label(rows[0])}", note, ["condition", *distinct(rows, "system")], lines
     )
@@ -86,7 +91,8 @@ def _significance(rows: Sequence[Row]) -> Table:
 
     columns = list(zip(*_grid(rows, list(pairs), cell), strict=True))
     lines = [[name, *cells] for name, cells in zip(pairs, columns[1:], strict=True)]
-    note = "p-values of McNemar's exact test on paired utterances; those under 0.05 say which way."
+    test = "McNemar's exact test" if rows[0]["isolated"] else "a bootstrap"
+    note = f"p-values of {test} on paired utterances; those under 0.05 say which way."
     return Table(f"Significance{speech_label(rows[0])}", note, ["comparison", *columns[0]], lines)
 
 
@@ -97,7 +103,7 @@ def _confusions(rows: Sequence[Row]) -> Table:
         for said, heard, count in row["confusions"]:
             counts.setdefault((said, heard), dict.fromkeys(systems, 0))[row["system"]] += count
     worst = sorted(counts, key=lambda pair: -sum(counts[pair].values()))[:PAIRS_SHOWN]
-    lines = [[*pair, *map(str, counts[pair].values())] for pair in worst]
+    lines = [[*map(word_label, pair), *map(str, counts[pair].values())] for pair in worst]
     title = f"Most confused pairs{speech_label(rows[0])}"
     return Table(title, "Errors summed over all conditions.", ["said", "heard", *systems], lines, labels=2)
 

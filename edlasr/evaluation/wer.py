@@ -1,27 +1,49 @@
 """Word error rates, counted and printed as Kaldi's compute-wer does."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from kaldialign import edit_distance
+from kaldialign import align
 
 from edlasr.corpus.tables import read_table, refuse
 from edlasr.errors import UserError
 from edlasr.files import PathLike
 
+NO_WORD = ""  # in a confusion: an insertion or a deletion
+
 
 @dataclass(frozen=True)
 class Score:
-    """`wrong` is the ids with any error. `missing` counts those that have no hypothesis."""
+    """`by_utterance` has each id's errors and words, and `confusions` counts each error as (said, heard).
 
-    words: int
+    `missing` counts the utterances that have no hypothesis.
+    """
+
     insertions: int
     deletions: int
     substitutions: int
-    utterances: int
-    wrong: frozenset[str]
+    by_utterance: Mapping[str, tuple[int, int]]
+    confusions: Counter[tuple[str, str]]
     missing: int
+
+    @property
+    def words(self) -> int:
+        return sum(words for _, words in self.by_utterance.values())
+
+    @property
+    def utterances(self) -> int:
+        return len(self.by_utterance)
+
+    @property
+    def wrong(self) -> frozenset[str]:
+        """The ids with any error."""
+        return frozenset(key for key, (errors, _) in self.by_utterance.items() if errors)
+
+    @property
+    def is_isolated(self) -> bool:
+        return all(words == 1 and errors <= 1 for errors, words in self.by_utterance.values())
 
     @property
     def errors(self) -> int:
@@ -29,7 +51,7 @@ class Score:
 
     @property
     def wer(self) -> float:
-        return 100 * self.errors / self.words
+        return 100 * self.errors / max(self.words, 1)
 
     def __str__(self) -> str:
         return (
@@ -42,16 +64,21 @@ class Score:
 
 def score(references: Mapping[str, str], hypotheses: Mapping[str, str]) -> Score:
     """Transcripts by id. A missing hypothesis is an empty one, so each of its words is a deletion."""
-    counts, words, wrong = {"ins": 0, "del": 0, "sub": 0}, 0, set()
+    by_utterance, confusions = {}, Counter[tuple[str, str]]()
     for key, text in references.items():
         said, heard = (unicodedata.normalize("NFC", one).split() for one in (text, hypotheses.get(key, "")))
-        words += len(said)
-        if said != heard:
-            edits = edit_distance(said, heard) if said else {"ins": len(heard), "del": 0, "sub": 0}
-            counts = {kind: count + edits[kind] for kind, count in counts.items()}
-            wrong.add(key)
-    missing = sum(key not in hypotheses for key in references)
-    return Score(words, counts["ins"], counts["del"], counts["sub"], len(references), frozenset(wrong), missing)
+        errors = [] if said == heard else [(one, other) for one, other in align(said, heard, NO_WORD) if one != other]
+        by_utterance[key] = len(errors), len(said)
+        confusions.update(errors)
+    insertions, deletions = (sum(count for pair, count in confusions.items() if not pair[side]) for side in (0, 1))
+    return Score(
+        insertions=insertions,
+        deletions=deletions,
+        substitutions=confusions.total() - insertions - deletions,
+        by_utterance=by_utterance,
+        confusions=confusions,
+        missing=sum(key not in hypotheses for key in references),
+    )
 
 
 def score_files(reference: PathLike, hypothesis: PathLike) -> Score:

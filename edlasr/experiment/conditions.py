@@ -16,9 +16,9 @@ from edlasr.corpus.noise import TALKERS, add_noise, choose_noises, generate, hal
 from edlasr.corpus.prepare import as_kaldi_files, prepare
 from edlasr.corpus.samples import Sound, resample
 from edlasr.corpus.splits import complete_splits
-from edlasr.corpus.synth import synthesise
+from edlasr.corpus.synth import Script, random_strings, synthesise, word_lists
 from edlasr.corpus.tables import read_lines, refuse, to_token
-from edlasr.corpus.utterance import Utterance
+from edlasr.corpus.utterance import Utterance, all_words
 from edlasr.errors import UserError, blame
 from edlasr.experiment.plan import CLEAN, Condition, Layout, Settings
 from edlasr.files import PathLike, digest, write_bytes
@@ -26,7 +26,7 @@ from edlasr.jobs import Workers, batched
 
 DEFAULT_NOISE = "street"
 HELD_OUT = ("dev", "test")  # in the order of a noise's halves
-PIECE = 300
+CHUNK_SIZE = 300
 
 log = logging.getLogger(__name__)
 
@@ -107,11 +107,19 @@ def _output_digest(utterance: Utterance) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
+def _script(inputs: Inputs) -> Script:
+    synthetic = inputs.settings.synthetic
+    if synthetic.strings is None:
+        return word_lists(inputs.words, synthetic.voices)
+    return random_strings(inputs.words, synthetic.voices, synthetic.strings, synthetic.max_words, inputs.settings.seed)
+
+
 def make_conditions(inputs: Inputs, workers: Workers) -> None:
     settings, layout, data = inputs.settings, inputs.layout, inputs.layout.root / "data"
     noises = {name: path and read_noise(path) for name, path in inputs.noises.items()}
-    voices, language = settings.synthetic.voices, settings.synthetic.language
-    corpus = inputs.corpus or synthesise(inputs.words, voices, language, settings.seed, data / "synthetic", workers)
+    corpus = inputs.corpus or synthesise(
+        _script(inputs), settings.synthetic.language, settings.seed, data / "synthetic", workers
+    )
     with blame(corpus.path):
         divided = complete_splits(corpus.splits, settings.seed)
         if not set(HELD_OUT) <= set(divided):
@@ -131,14 +139,14 @@ def make_conditions(inputs: Inputs, workers: Workers) -> None:
             mix = partial(
                 _mix, (halves(noise, noise[1])[half], noise[1]), dict(zip(folders, conditions, strict=True)), settings
             )
-            pieces = workers.map(mix, batched(list(enumerate(splits[split])), PIECE), f"mixing {name}")
+            pieces = workers.map(mix, batched(list(enumerate(splits[split])), CHUNK_SIZE), f"mixing {name}")
             sets |= zip(folders, map(list, zip(*(row for piece in pieces for row in piece), strict=True)), strict=True)
 
-    trained = {one.word for one in splits["train"]}
+    trained = set(all_words(splits["train"]))
     for (name, split), utterances in inputs.recorded.items():
         source, unknown = (
             getattr(settings.recorded[name], split),
-            {str(one.word) for one in utterances if one.word not in trained},
+            set(all_words(utterances)) - trained,
         )
         refuse(
             [f"{source}: the word {word} is not in the training set, so it has no model" for word in sorted(unknown)]

@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 RECIPES = PACKAGE / "recipes" if (PACKAGE / "recipes").is_dir() else PACKAGE.parent / "recipes"  # wheel or checkout
 
+BASES = {"connected_words": "isolated_words"}  # a recipe whose defaults lie over those of another
+
 # What a value should have been, by the first word of pydantic's error type.
 _EXPECTED = {
     "int": "must be a whole number",
@@ -60,7 +62,9 @@ def resolve(kind: type[T], recipe: str, folder: Path, config: str | None, flags:
     file and the flags of earlier runs, except where a new or edited config file sets the same key.
     """
     memory, conf = Memory.of(folder, recipe), RECIPES / recipe / "conf"
-    defaults = _read_layer(conf / "default.yaml")
+    defaults = _merge(
+        _read_layer(RECIPES / BASES.get(recipe, recipe) / "conf" / "default.yaml"), _read_layer(conf / "default.yaml")
+    )
 
     def settings_of(path: str | None, contents: Mapping[str, Any], flags: Mapping[str, Any]) -> T:
         with blame(path or "settings"):

@@ -1,4 +1,4 @@
-"""What the isolated-words recipe is to do: its settings, its conditions, its systems, and where each file goes."""
+"""What a recognition recipe is to do: its settings, its conditions, its systems, and where each file goes."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,10 +6,11 @@ from pathlib import Path
 
 from pydantic import FiniteFloat
 
+from edlasr.compensation.options import VtsOptions
 from edlasr.enhance.settings import require_front_end_method
 from edlasr.errors import UserError, require_choice, require_whole
 from edlasr.experiment.config import ConfigPath, OneOrMore
-from edlasr.recognition.settings import AdaptSettings, TrainSettings
+from edlasr.training.settings import AdaptSettings, TrainSettings
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,21 @@ SYSTEMS = (
 
 @dataclass(frozen=True)
 class Synthetic:
-    """`words` is a list, or a file with one on each line."""
+    """`words` is a list, or a file with one on each line.
+
+    Each voice says every word alone, or else this many random `strings` of up to `max_words`.
+    """
 
     words: list[str] | ConfigPath
     voices: int
     language: str
+    strings: int | None = None
+    max_words: int = 7
 
     def __post_init__(self) -> None:
         require_whole("voices", self.voices, 3, 1000)
+        require_whole("strings", 1 if self.strings is None else self.strings, 1, 10_000)
+        require_whole("max_words", self.max_words, 1, 50)
 
 
 @dataclass(frozen=True)
@@ -55,9 +63,17 @@ class Recorded:
 
 
 @dataclass(frozen=True)
-class Size:
+class Training:
+    """The fields of `TrainSettings` that the recipe does not set itself."""
+
     states: int | None = None
     mixtures: int | None = None
+    baum_welch: int | None = None
+    epochs: int | None = None
+    augment: bool = TrainSettings.augment
+    lm_weight: float = TrainSettings.lm_weight
+    word_penalty: float = TrainSettings.word_penalty
+    vts: VtsOptions = field(default_factory=VtsOptions)
 
 
 @dataclass(frozen=True)
@@ -80,8 +96,8 @@ class Settings:
     recorded: dict[str, Recorded]
     systems: OneOrMore[str]
     denoise: str | None
-    paper: Size = field(default_factory=Size)
-    best: Size = field(default_factory=Size)
+    paper: Training = field(default_factory=Training)
+    best: Training = field(default_factory=Training)
     adapt: Edl = field(default_factory=Edl)
     seed: int = TrainSettings.seed
 
@@ -99,9 +115,9 @@ class Settings:
         return [one for one in SYSTEMS if one.name in self.systems and (self.denoise or one.model != "mpe")]
 
     def training(self, model: str) -> TrainSettings:
-        preset, size = ("best", self.best) if model == "best" else ("paper", self.paper)
+        preset, own = ("best", self.best) if model == "best" else ("paper", self.paper)
         denoise = self.denoise if model == "mpe" else None
-        return TrainSettings(preset, size.states, size.mixtures, denoise, cmn=model == "cmn", seed=self.seed)
+        return TrainSettings(preset, denoise=denoise, cmn=model == "cmn", seed=self.seed, **vars(own))
 
     def adapting(self, system: System) -> AdaptSettings:
         return AdaptSettings(None, self.adapt.iterations if system.environment == "learnt" else 0, self.adapt.words)

@@ -1,7 +1,6 @@
 """Stage 6: score every system in every condition into results.json, and make the reports from that."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
 
@@ -10,7 +9,7 @@ from edlasr.corpus.noise import seeded
 from edlasr.corpus.tables import read_spellings, read_table
 from edlasr.evaluation import plots
 from edlasr.evaluation.page import Mistake, render_page
-from edlasr.evaluation.significance import mcnemar, wilson_interval
+from edlasr.evaluation.significance import interval, p_value
 from edlasr.evaluation.tables import Row, as_markdown, result_tables
 from edlasr.evaluation.wer import score
 from edlasr.experiment.conditions import Inputs
@@ -55,7 +54,6 @@ def _rows(inputs: Inputs, condition: Condition, featured: bool) -> Iterator[Row]
     scores = {name: score(references, hypotheses) for name, hypotheses in heard.items()}
     for system in systems:
         own, others = scores[system.name], {"baseline", system.control} & set(scores) - {system.name}
-        pairs = Counter((references[key], heard[system.name].get(key, "")) for key in sorted(own.wrong))
         row: Row = {
             "system": system.name,
             "noise": condition.noise,
@@ -63,11 +61,12 @@ def _rows(inputs: Inputs, condition: Condition, featured: bool) -> Iterator[Row]
             "errors": own.errors,
             "words": own.words,
             "wer": round(own.wer, 4),
-            "interval": [round(end, 2) for end in wilson_interval(own.errors, own.words)],
-            "p_against": {other: mcnemar(own.wrong, scores[other].wrong) for other in sorted(others)},
+            "interval": [round(end, 2) for end in interval(own)],
+            "p_against": {other: p_value(own, scores[other]) for other in sorted(others)},
+            "isolated": own.is_isolated,
             "synthetic": inputs.corpus is None,
             "confusions": [
-                [*(spellings.get(word, word) for word in pair), count] for pair, count in pairs.most_common()
+                [*(spellings.get(word, word) for word in pair), count] for pair, count in own.confusions.most_common()
             ],
         }
         if system.environment == "learnt":
@@ -90,7 +89,10 @@ def _mistakes(inputs: Inputs, condition: Condition) -> list[Mistake]:
         read_table(inputs.layout.hypotheses(inputs.settings.chosen[-1], condition)),
         read_spellings(folder),
     )
-    wrong = [one for one in read_datadir(folder, True) if heard[one.id] != one.word]
+    wrong = [one for one in read_datadir(folder, True) if heard[one.id] != " ".join(one.words or ())]
     chosen = [wrong[i] for i in seeded(inputs.settings.seed, "mistakes").permutation(len(wrong))[:MISTAKES_SHOWN]]
-    pairs = [[spellings.get(word, word) for word in (str(one.word), heard[one.id])] for one in chosen]
+    pairs = [
+        [" ".join(spellings.get(word, word) for word in words) for words in (one.words or (), heard[one.id].split())]
+        for one in chosen
+    ]
     return [Mistake(one.id, said, taken_for, one.read()) for one, (said, taken_for) in zip(chosen, pairs, strict=True)]

@@ -16,7 +16,7 @@ from edlasr.features.frontend import FRAME_SECONDS, FrontEnd
 from edlasr.files import atomic
 from edlasr.jobs import Workers, batched
 
-PIECE = 100
+CHUNK_SIZE = 100
 
 
 def mfcc(samples: ArrayLike, rate: int, cmn: bool = False) -> Array:
@@ -38,7 +38,7 @@ def export_features(
 
     places = {}
     with atomic(ark) as scratch, scratch.open("wb") as file:
-        for piece in workers.map(partial(_features, rate, cmn), batched(utterances, PIECE), "features"):
+        for piece in workers.map(partial(_features, rate, cmn), batched(utterances, CHUNK_SIZE), "features"):
             for key, features in piece:
                 file.write(f"{key} ".encode())
                 places[key] = f"{ark.absolute()}:{file.tell()}"

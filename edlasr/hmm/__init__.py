@@ -1,1 +1,1 @@
-"""Word models: their training, scoring and search."""
+"""Word topologies, word graphs and grammars, and the one search over a matrix of state scores."""

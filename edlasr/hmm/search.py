@@ -1,124 +1,140 @@
-"""Viterbi search through silence, one word and silence."""
+"""The one search: the best strings of a word graph for a matrix of state scores."""
 
+import heapq
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from edlasr.arrays import Array
-from edlasr.compiled import LOG_ZERO, ONE, ZERO, fast_exp, fast_log, kernel
-from edlasr.hmm.models import SILENCE, WordModels
-from edlasr.hmm.scoring import coefficients, mix
+from edlasr.arrays import Array, as_float32
+from edlasr.compiled import LOG_ZERO
+from edlasr.hmm.graph import START, WordGraph, Words
+from edlasr.hmm.topology import SILENCE, Topology
+from edlasr.hmm.viterbi import Trellis, forward, sidetracks, trace
 
-ONLY_WORD = np.ones(1, np.float32)  # the weights of a search through one word
+NO_PATH = float(LOG_ZERO) / 2  # a string that scores under this does not fit in the frames
+TRIES_PER_STRING = 4  # different paths may spell the same string
+
+
+class Path(NamedTuple):
+    """`states` has the state of each frame. `spans` is (words, 2): each word's first frame and end frame."""
+
+    states: Array
+    spans: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """The score of the best path through each word for one clip, (words,), and all that finding the paths takes.
+    """Some `strings` of the graph, with the `scores` of their best paths, which include the graph's weights.
 
-    A path passes through every state of its word, so a word with more states than the clip has frames scores
-    about LOG_ZERO. `densities` is (gaussians, frames); `state_scores` and `lattice` are (frames, states).
+    For a list of strings these are all of them, in the list's order. For any other graph they are the best string and
+    its nearest competitors, best first. `silence_score` is the log-likelihood of there being no word.
     """
 
-    models: WordModels
-    frames: Array
-    densities: Array
-    state_scores: Array
+    graph: WordGraph
+    topology: Topology
+    trellis: Trellis
+    strings: Sequence[Words]
     scores: Array
-    lattice: Array
+    silence_score: float
+    traced: Sequence[Path] | None = None
 
-    @property
-    def silence_score(self) -> float:
-        """The score of there being no word."""
-        return float(self.state_scores[:, SILENCE].sum())
-
-    def path(self, word: int | np.integer) -> Array:
-        """The state of each frame."""
-        return _path(self.lattice, self.models.first_state, self.models.stay, int(word))
-
-    def statistics(self, weights: Array) -> Array:
-        """Expanded frames summed by Gaussian along each word's path, weighted by word: (2 * features + 1, gaussians).
-
-        It is also the gradient of `weights @ scores` with respect to the Gaussians' coefficients.
-        """
-        return self.frames.T @ self.shares(weights)
-
-    def shares(self, weights: Array) -> Array:
-        """How much of each frame belongs to each Gaussian, (frames, gaussians), with words weighted."""
-        models, shares = self.models, np.zeros(self.densities.shape[::-1], np.float32)
-        for word in (np.abs(weights) > 1e-5).nonzero()[0]:
-            _share_out(self.densities, self.state_scores, models.first_gaussian, self.path(word), weights[word], shares)
-        return shares
-
-    def misclassification(self) -> tuple[float, Array]:
-        """By how much, per frame, the best other word beats word 0; and the weights that give this from `scores`."""
-        weights = np.zeros(len(self.scores), np.float32)
-        weights[0], weights[1 + self.scores[1:].argmax()] = -1 / len(self.frames), 1 / len(self.frames)
-        return float(weights @ self.scores), weights
+    def path(self, index: int | np.integer) -> Path:
+        """The best path of `strings[index]`."""
+        if self.traced is not None:
+            return self.traced[int(index)]
+        node = len(self.graph.final) - len(self.strings) + int(index)
+        states, spans = _trace(self.graph, self.topology, self.trellis, node, len(self.trellis.exits))
+        return Path(states, spans[:, 1:])
 
 
-def search(models: WordModels, frames: Array, table: Array | None = None) -> Search:
-    """Score expanded frames. `table` saves working out the models' coefficients again."""
-    if table is None:
-        table = coefficients(models.means, models.variances, models.log_weights)
-    densities = table.T @ frames.T
-    state_scores = mix(densities, models.first_gaussian)
-    return Search(models, frames, densities, state_scores, *_viterbi(state_scores, models.first_state, models.stay))
+def search(graph: WordGraph, topology: Topology, state_scores: Array, nbest: int = 1, beam: float = np.inf) -> Search:
+    """`state_scores` is float32 (frames, states).
 
-
-@kernel
-def _viterbi(state_scores: Array, first_state: Array, stay: Array) -> tuple[Array, Array]:
-    """All the states of all the words advance together, one frame at a time.
-
-    The lattice holds scores relative to silence, so the silences on either side of a word add nothing, and their
-    length is free.
+    In a graph that is no list, up to `nbest` strings are found for each word of the best one, within `beam` of it.
     """
-    frames, states = state_scores.shape
-    log_stay, log_arrive = np.empty(states, np.float32), np.empty(states, np.float32)
-    entry, peak = np.empty(states, np.float32), np.empty(states, np.float32)
-    for s in range(states - 1):
-        log_stay[s + 1], log_arrive[s + 1] = fast_log(stay[s + 1]), fast_log(ONE - stay[s])
-        entry[s + 1] = peak[s + 1] = LOG_ZERO
-    for word in range(len(first_state) - 1):
-        log_arrive[first_state[word]], entry[first_state[word]] = LOG_ZERO, ZERO
-    lattice, silence = np.empty((frames, states), np.float32), ZERO
-    for t in range(frames):
-        before, now, heard = lattice[t - 1] if t else peak.copy(), lattice[t], state_scores[t]
-        now[SILENCE] = before[SILENCE] = ZERO
-        quiet = heard[SILENCE]
-        silence += quiet
-        for s in range(states - 1):
-            best = max(before[s + 1] + log_stay[s + 1], max(before[s] + log_arrive[s + 1], entry[s + 1]))
-            now[s + 1] = best + (heard[s + 1] - quiet)
-        for s in range(states):
-            peak[s] = max(peak[s], now[s])
-    scores = np.empty(len(first_state) - 1, np.float32)
-    for word in range(len(scores)):
-        last = first_state[word + 1] - 1
-        scores[word] = peak[last] + fast_log(ONE - stay[last]) + silence
-    return scores, lattice
+    nulls = graph.first_null, graph.null_targets, graph.null_weights
+    trellis = Trellis(
+        *forward(state_scores, topology.first_state, topology.stay, graph.arcs, graph.arc_weights, *nulls)
+    )
+    totals, silence = trellis.node_scores + graph.final, state_scores[:, SILENCE].sum()
+    if graph.strings is not None:
+        return Search(graph, topology, trellis, graph.strings, totals[-len(graph.strings) :] + silence, float(silence))
+    found = _nearest_strings(graph, topology, trellis, int(totals.argmax()), nbest, min(beam, -NO_PATH))
+    losses, paths = zip(*found.values(), strict=True)
+    return Search(
+        graph, topology, trellis, list(found), totals.max() + silence - as_float32(losses), float(silence), paths
+    )
 
 
-@kernel
-def _path(lattice: Array, first_state: Array, stay: Array, word: int) -> Array:
-    first, last, t = first_state[word], first_state[word + 1] - 1, 0
-    path = np.zeros(len(lattice), np.int64)
-    for other in range(len(lattice)):
-        if lattice[other, last] > lattice[t, last]:
-            t = other
-    for state in range(last, first - 1, -1):
-        log_stay, log_arrive = fast_log(stay[state]), fast_log(ONE - stay[state - 1])
-        while t >= 0:
-            path[t], t = state, t - 1
-            if lattice[t, state] + log_stay < (ZERO if state == first else lattice[t, state - 1] + log_arrive):
-                break
-    return path
+def _nearest_strings(
+    graph: WordGraph, topology: Topology, trellis: Trellis, last_node: int, nbest: int, beam: float
+) -> dict[Words, tuple[float, Path]]:
+    """Each string with how far it is behind the best, and its path.
+
+    A competitor joins the best path at one of its junctions, and has its own best way there.
+    """
+    best_states, best_spans = _trace(graph, topology, trellis, last_node, len(trellis.exits))
+    found = {_spell(graph, best_spans): (0.0, Path(best_states, best_spans[:, 1:]))}
+    if nbest == 1:
+        return found
+    wanted = nbest * max(len(best_spans), 1)
+    nulls = graph.first_null, graph.null_targets, graph.null_weights
+    losses, ends = sidetracks(trellis.exits, best_spans, graph.arcs, *nulls, graph.final)
+    losses[np.arange(1, len(losses)), best_spans[:, 0]] = np.inf  # the best path's own
+    within = np.flatnonzero(losses <= beam)
+    for place in within[losses.ravel()[within].argsort(kind="stable")][: TRIES_PER_STRING * wanted].tolist():
+        junction, arc = divmod(place, losses.shape[1])
+        states, spans = best_states.copy(), best_spans[junction:]
+        states[: spans[0, 1] if len(spans) else None] = SILENCE
+        if arc < len(graph.arcs):
+            end = int(ends[junction, arc])
+            states[:end], opening = _trace(graph, topology, trellis, int(graph.arcs[arc, 1]), end, arc)
+            spans = np.concatenate([opening, spans])
+        found.setdefault(_spell(graph, spans), (float(losses[junction, arc]), Path(states, spans[:, 1:])))
+        if len(found) == wanted:
+            break
+    return found
 
 
-@kernel
-def _share_out(
-    densities: Array, state_scores: Array, first_gaussian: Array, path: Array, weight: np.float32, shares: Array
-) -> None:
-    for t in range(len(path)):
-        for n in range(first_gaussian[path[t]], first_gaussian[path[t] + 1]):
-            shares[t, n] += weight * fast_exp(max(densities[n, t] - state_scores[t, path[t]], np.float32(-30)))
+def _trace(
+    graph: WordGraph, topology: Topology, trellis: Trellis, node: int, end: int, arc: int = -1
+) -> tuple[Array, Array]:
+    return trace(
+        trellis.first_copy, trellis.advanced, trellis.came_by, graph.arcs, topology.first_state, node, end, arc
+    )
+
+
+def _spell(graph: WordGraph, spans: Array) -> Words:
+    return tuple(graph.arcs[spans[:, 0], 2].tolist())
+
+
+def leaders(scores: Array, count: int, beam: float) -> Array:
+    """The places of up to `count` scores within `beam` of the best, best first."""
+    best = (-scores).argsort(kind="stable")[:count]
+    return best[scores[best] >= scores[best[0]] - beam]
+
+
+def stretch(frames: Array, count: int) -> Array:
+    """Repeat frames evenly until there are `count` of them, so that quick speech can still pass every state."""
+    return frames if len(frames) >= count else frames[np.arange(count) * len(frames) // count]
+
+
+def frames_needed(graph: WordGraph, topology: Topology) -> int:
+    """Enough for every string of a list. For another graph, enough for its shortest string and for any one word."""
+    counts = topology.state_counts.tolist()
+    if graph.strings is not None:
+        return max(sum(counts[word] for word in string) for string in graph.strings)
+    onward: dict[int, list[tuple[int, int]]] = {}
+    for source, target, word in graph.arcs.tolist():
+        onward.setdefault(source, []).append((target, counts[word]))
+    for source, target, _ in graph.null_arcs:
+        onward.setdefault(source, []).append((target, 0))
+    waiting = [(0, START)]  # Dijkstra's algorithm
+    while True:
+        frames, node = heapq.heappop(waiting)
+        if graph.final[node] > NO_PATH:
+            return max(frames, *counts)
+        for target, length in onward.pop(node, ()):
+            heapq.heappush(waiting, (frames + length, target))

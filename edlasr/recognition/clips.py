@@ -14,15 +14,15 @@ from edlasr.features.frontend import FrontEnd
 from edlasr.files import PathLike
 from edlasr.jobs import Workers, batched
 
-FORMAT = 1
-PIECE = 100
+FORMAT = 2
+CHUNK_SIZE = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Clip:
     id: str
     spectrum: Array
-    word: str | None = None
+    words: tuple[str, ...] | None = None
     speaker: str | None = None
 
 
@@ -33,18 +33,18 @@ def to_clips(front_end: FrontEnd, sources: Sequence[Source]) -> list[Clip]:
     return [
         one
         if isinstance(one, Clip)
-        else Clip(one.id, front_end.spectrum_of_sound(*one.read())[0], one.word, one.speaker)
+        else Clip(one.id, front_end.spectrum_of_sound(*one.read())[0], one.words, one.speaker)
         for one in sources
     ]
 
 
 def analyse(front_end: FrontEnd, sources: Sequence[Source], workers: Workers) -> list[Clip]:
-    pieces = workers.map(partial(to_clips, front_end), batched(sources, PIECE), "features")
+    pieces = workers.map(partial(to_clips, front_end), batched(sources, CHUNK_SIZE), "features")
     return [clip for piece in pieces for clip in piece]
 
 
 def save_clips(path: PathLike, clips: Sequence[Clip]) -> None:
-    labels = [(clip.id, clip.word, clip.speaker) for clip in clips]
+    labels = [(clip.id, clip.words, clip.speaker) for clip in clips]
     spectra = [clip.spectrum for clip in clips]
     arrays = {"frames": np.concatenate(spectra), "ends": np.cumsum([len(one) for one in spectra])}
     save_archive(path, "features", FORMAT, {"labels": labels}, arrays)
@@ -53,6 +53,9 @@ def save_clips(path: PathLike, clips: Sequence[Clip]) -> None:
 def load_clips(path: PathLike) -> list[Clip]:
     def build(meta: dict[str, Any], arrays: dict[str, Array]) -> list[Clip]:
         spectra = np.split(arrays["frames"], arrays["ends"][:-1])
-        return [Clip(key, spectrum, *rest) for (key, *rest), spectrum in zip(meta["labels"], spectra, strict=True)]
+        return [
+            Clip(key, spectrum, tuple(words), speaker)
+            for (key, words, speaker), spectrum in zip(meta["labels"], spectra, strict=True)
+        ]
 
     return load_archive(path, "features", FORMAT, build)

@@ -1,88 +1,160 @@
-"""Closed-set decoding: the best word for each utterance."""
+"""Closed-set decoding: the best string of a graph for each utterance."""
 
+import logging
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from edlasr.adaptation.mce import Domain, Parameters
-from edlasr.adaptation.model_vts import ModelVts
+from edlasr.acoustic.protocol import AcousticModel, DecodingResult
 from edlasr.arrays import Array
-from edlasr.errors import UserError, require_choice
-from edlasr.hmm.verdict import Verdict
+from edlasr.corpus.silence import quiet_frames
+from edlasr.errors import UserError, blame, require_choice
+from edlasr.files import PathLike, read_text
+from edlasr.hmm.graph import WordGraph, word_loop
+from edlasr.hmm.search import frames_needed, stretch
 from edlasr.jobs import Workers, batched
-from edlasr.recognition.clips import PIECE, Source, to_clips
+from edlasr.recognition.clips import CHUNK_SIZE, Source, to_clips
 from edlasr.recognition.environment import Environment
 from edlasr.recognition.model import Model
-from edlasr.recognition.settings import COMPENSATIONS
+from edlasr.training.settings import COMPENSATIONS
 
-MOST_TOGETHER = 300  # a speaker with more utterances is adapted to in parts, so memory stays flat
+MAX_SPEAKER_UTTERANCES = 300  # a speaker with more is adapted to in parts, so memory stays flat
+IDS_SHOWN = 5
+
+# An utterance holds more speech than its graph allows if enough loud frames lie outside its words or those are
+# drawn out, and if a free loop of words then finds more of them. Levels are log energies.
+LOUD_RANGE, LOUD_OVER_NOISE, MIN_LOUD_FRAMES = 3.5, 2.3, 15
+MAX_STRETCH, SPARE_FRAMES = 1.2, 20
+LOOP_PENALTY = 250.0
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Decoder:
-    """A model with its compensation settled."""
+    """A model with its compensation settled in `acoustic`, and a `graph`: the model's own, or a `grammar`."""
 
     model: Model
-    domain: Domain
-    theta: Parameters | None
+    acoustic: AcousticModel
+    grammar: WordGraph | None = None
 
     @classmethod
     def of(cls, model: Model, compensation: str | None = None, environment: Environment | None = None) -> "Decoder":
         """The environment, or else the model, chooses the compensation if none is named."""
         require_choice("compensation", compensation, (None, *COMPENSATIONS))
-        if environment is not None:
-            if compensation not in (None, environment.compensation):
-                raise UserError(f"the environment is for {environment.compensation} compensation, not {compensation}")
-            return cls(model, model.domain(environment.compensation), environment.learnt.theta)
-        domain = model.domain(compensation or ("none" if model.acoustics is None else "model"))
-        return cls(model, domain, domain.neutral() if compensation == "feature" else None)
+        if environment is not None and compensation not in (None, environment.compensation):
+            raise UserError(f"the environment is for {environment.compensation} compensation, not {compensation}")
+        theta = environment.learnt.theta if environment else None
+        if theta is not None:
+            compensation = model.acoustic.environment_domain
+        elif environment is not None or compensation is None:
+            compensation = model.acoustic.compensations[0]
+        model.require_compensation(compensation)
+        return cls(model, model.acoustic.compensated(compensation, theta))
 
-    def verdict(self, spectrum: Array) -> Verdict:
-        return self.domain.judge(self.model.fitted(spectrum), self.theta)
+    def with_grammar(self, text: str) -> "Decoder":
+        """`text` is JSGF."""
+        from edlasr.hmm.jsgf import compile_grammar
 
-    def verdicts(self, spectra: Sequence[Array]) -> list[Verdict]:
-        """For the clips of one speaker, adapting to them if the compensation can."""
-        if len(spectra) > 1 and isinstance(self.domain, ModelVts):
-            return self.domain.judge_speaker([self.model.fitted(one) for one in spectra], self.theta)
-        return [self.verdict(one) for one in spectra]
+        model = self.model
+        return replace(self, grammar=compile_grammar(text, model.words, model.settings.lm_weight, model.word_cost))
+
+    def with_grammar_file(self, path: PathLike) -> "Decoder":
+        text = read_text(path)
+        with blame(path):
+            return self.with_grammar(text)
+
+    @property
+    def graph(self) -> WordGraph:
+        return self.grammar or self.model.graph
+
+    def decode(self, spectrum: Array, nbest: int = 0) -> DecodingResult:
+        """An utterance with too few frames for the graph is slowed down."""
+        result = self.acoustic.decode(stretch(spectrum, self._frames_needed), self.graph, nbest)
+        return self._in_own_frames(result, spectrum)
+
+    def decode_speaker(self, spectra: Sequence[Array]) -> list[DecodingResult]:
+        results = self.acoustic.decode_speaker([stretch(one, self._frames_needed) for one in spectra], self.graph)
+        return list(map(self._in_own_frames, results, spectra))
+
+    def leaves_speech_out(self, spectrum: Array, result: DecodingResult) -> bool:
+        """Whether the utterance holds far more speech than the result accounts for."""
+        energy, expected = spectrum[:, -1], self.model.topology.expected_frames
+        level = max(energy[quiet_frames(energy, 0.2)].mean() + LOUD_OVER_NOISE, -LOUD_RANGE)
+        loud = np.flatnonzero(energy > level)
+        inside = sum(int(np.diff(loud.searchsorted(span))[0]) for span in result.spans)
+        spanned = int((result.spans[:, 1] - result.spans[:, 0]).sum())
+        drawn_out = spanned > expected[list(result.words)].sum() * MAX_STRETCH + SPARE_FRAMES
+        if len(loud) - inside < MIN_LOUD_FRAMES and not drawn_out:
+            return False
+        free = self.acoustic.decode(spectrum, word_loop(len(self.model.words), LOOP_PENALTY))
+        return len(free.words) > len(result.words)
+
+    @cached_property
+    def _frames_needed(self) -> int:
+        return frames_needed(self.graph, self.model.topology)
+
+    def _in_own_frames(self, result: DecodingResult, spectrum: Array) -> DecodingResult:
+        if len(spectrum) >= self._frames_needed:
+            return result
+        return replace(result, spans=result.spans * len(spectrum) // self._frames_needed)
 
 
 def decode(
     decoder: Decoder, sources: Sequence[Source], adapt_to_speakers: bool, workers: Workers
-) -> Iterator[tuple[int, Verdict]]:
-    """Each source's place in `sources`, and its verdict; not in order."""
-    groups = _groups(sources, adapt_to_speakers and isinstance(decoder.domain, ModelVts))
-    pieces: list[list[Sequence[int]]] = [[]]
-    for group in groups:
-        if sum(map(len, pieces[-1])) >= PIECE:
-            pieces.append([])
-        pieces[-1].append(group)
-    tasks = [partial(_decode, decoder, [[sources[i] for i in group] for group in piece]) for piece in pieces]
-    for piece, verdicts in zip(pieces, workers.run(tasks, "decoding"), strict=True):
-        yield from zip((i for group in piece for i in group), verdicts, strict=True)
+) -> Iterator[tuple[int, DecodingResult]]:
+    """Each source's place in `sources`, and its result; not in order."""
+    chunks: list[list[Sequence[int]]] = [[]]
+    for group in _groups(sources, adapt_to_speakers and decoder.acoustic.adapts_to_speakers):
+        if sum(map(len, chunks[-1])) >= CHUNK_SIZE:
+            chunks.append([])
+        chunks[-1].append(group)
+    tasks = [partial(_decode, decoder, [[sources[i] for i in group] for group in chunk]) for chunk in chunks]
+    overfull = []
+    for chunk, results in zip(chunks, workers.run(tasks, "decoding"), strict=True):
+        for place, (result, left_out) in zip((i for group in chunk for i in group), results, strict=True):
+            overfull += [sources[place].id] if left_out else []
+            yield place, result
+    warn_of_extra_speech(overfull, "one word, and only one was kept" if decoder.graph.is_one_word else "the result")
+
+
+def warn_of_extra_speech(ids: Sequence[str], allowed: str) -> None:
+    if ids:
+        more = f" and {len(ids) - IDS_SHOWN} more" if len(ids) > IDS_SHOWN else ""
+        log.warning(
+            "Warning: %s%s: there is far more speech than %s.", ", ".join(sorted(ids)[:IDS_SHOWN]), more, allowed
+        )
 
 
 def transcribe(
     decoder: Decoder, sources: Sequence[Source], adapt_to_speakers: bool, workers: Workers
 ) -> dict[str, str]:
-    """The best word's token for each id."""
-    verdicts = decode(decoder, sources, adapt_to_speakers, workers)
-    return {sources[i].id: decoder.model.words[verdict.best] for i, verdict in verdicts}
+    """The best string's tokens for each id."""
+    results, tokens = decode(decoder, sources, adapt_to_speakers, workers), decoder.model.words
+    return {sources[place].id: " ".join(tokens[word] for word in result.words) for place, result in results}
 
 
 def _groups(sources: Sequence[Source], by_speaker: bool) -> list[Sequence[int]]:
     if not by_speaker:
         return batched(range(len(sources)), 1)
     speakers: dict[str | int, list[int]] = defaultdict(list)
-    for i, one in enumerate(sources):
-        speakers[i if one.speaker is None else one.speaker].append(i)
-    counts = {who: int(np.ceil(len(places) / MOST_TOGETHER)) for who, places in speakers.items()}
-    return [places[part :: counts[who]] for who, places in speakers.items() for part in range(counts[who])]
+    for place, one in enumerate(sources):
+        speakers[place if one.speaker is None else one.speaker].append(place)
+    groups: list[Sequence[int]] = []
+    for places in speakers.values():
+        count = math.ceil(len(places) / MAX_SPEAKER_UTTERANCES)
+        groups += [places[part::count] for part in range(count)]
+    return groups
 
 
-def _decode(decoder: Decoder, groups: Sequence[Sequence[Source]]) -> list[Verdict]:
-    spectra = [[clip.spectrum for clip in to_clips(decoder.model.front_end, group)] for group in groups]
-    return [verdict for group in spectra for verdict in decoder.verdicts(group)]
+def _decode(decoder: Decoder, groups: Sequence[Sequence[Source]]) -> list[tuple[DecodingResult, bool]]:
+    by_group = [[clip.spectrum for clip in to_clips(decoder.model.front_end, group)] for group in groups]
+    return [
+        (result, decoder.leaves_speech_out(spectrum, result))
+        for spectra in by_group
+        for spectrum, result in zip(spectra, decoder.decode_speaker(spectra), strict=True)
+    ]

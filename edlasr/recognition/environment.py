@@ -1,23 +1,28 @@
 """A learnt environment, its file, and learning one from labelled clips."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from edlasr.adaptation.cleaning import quiet_level
-from edlasr.adaptation.edl import Learnt, learn
-from edlasr.adaptation.mce import Example
 from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array
+from edlasr.compensation.feature_vts import quiet_level
 from edlasr.corpus.tables import refuse
 from edlasr.errors import UserError
 from edlasr.files import PathLike
+from edlasr.hmm.bigram import Bigram
+from edlasr.hmm.search import NO_PATH, stretch
 from edlasr.jobs import Workers
 from edlasr.recognition.clips import Clip, Source
-from edlasr.recognition.model import Model
-from edlasr.recognition.settings import AdaptSettings
+from edlasr.recognition.model import Model, graph_of
+from edlasr.recognition.training import to_examples
+from edlasr.training.edl import Learnt, learn
+from edlasr.training.examples import Example
+from edlasr.training.mce import Objective
+from edlasr.training.presets import PRESETS
+from edlasr.training.settings import AdaptSettings
 
 FORMAT = 1
 
@@ -43,7 +48,7 @@ class Environment:
 
     def spectra(self, model: Model, clips: Sequence[Clip]) -> dict[str, Array]:
         """In dB by mel band, after the last iteration: the noise mean, averaged over the clips, and the channel."""
-        offset, channel = model.domain(self.compensation).log_mel(self.learnt.steps[-1])
+        offset, channel = objective_of(model, []).log_mel(self.learnt.steps[-1])
         noise = np.mean([quiet_level(clip.spectrum) for clip in clips], axis=0) + offset
         return {"noise": noise * 10 / np.log(10), "channel": channel * 10 / np.log(10)}
 
@@ -56,7 +61,8 @@ class Environment:
     def from_contents(cls, meta: dict[str, Any], arrays: dict[str, Array], model: Model) -> "Environment":
         if meta["model_id"] != model.id:
             raise UserError("this environment was learnt for another model; run `edlasr adapt` with this one")
-        neutral = model.domain(meta["compensation"]).neutral()
+        model.require_compensation(meta["compensation"])
+        neutral = model.acoustic.neutral_environment()
         columns = [arrays[f"steps.{name}"] for name in neutral]
         require_shapes(columns, [(max(len(columns[0]), 1), *value.shape) for value in neutral.values()])
         steps = [dict(zip(neutral, step, strict=True)) for step in zip(*columns, strict=True)]
@@ -71,21 +77,35 @@ class Environment:
 
 
 def adapt(model: Model, clips: Sequence[Clip], settings: AdaptSettings, workers: Workers) -> Environment:
-    compensation = settings.compensation or model.adapts_in
-    domain = model.domain(compensation)
+    compensation = settings.compensation or model.acoustic.environment_domain
+    model.require_compensation(compensation)
     if len(clips) < 2:
         raise UserError("adapting needs at least two recordings")
-    learnt = learn(domain, examples(model, clips), settings.iterations, settings.words, workers)
+    examples = examples_for(model, clips)
+    if not any(one.words for one in examples):
+        raise UserError("adapting needs transcripts with words in them")
+    learnt = learn(objective_of(model, examples), examples, settings.iterations, settings.words, workers)
     return Environment(model.id, compensation, learnt)
 
 
+def objective_of(model: Model, examples: Sequence[Example]) -> Objective:
+    """Competitors come from the model's own graph, or from a bigram of the examples if it cannot say them all."""
+    graph, transcripts = model.graph, [one.words for one in examples]
+    if any(graph.weight_of(words) < NO_PATH for words in set(transcripts)):
+        graph = graph_of(Bigram.of(transcripts, len(model.words)), len(model.words), model.settings)
+    return PRESETS[model.settings.preset].objective(model.acoustic, graph)
+
+
 def require_known_words(model: Model, sources: Sequence[Source]) -> None:
-    known = set(model.words)
-    unknown = {one.word: one.id for one in sources if one.word not in known}
+    unknown = {word: one.id for one in sources for word in one.words or () if word not in model.numbers}
     refuse([f"utterance {key}: the word {word} has no model" for word, key in unknown.items()])
 
 
-def examples(model: Model, clips: Sequence[Clip]) -> list[Example]:
-    numbers = {word: number for number, word in enumerate(model.words)}
+def examples_for(model: Model, clips: Sequence[Clip]) -> list[Example]:
+    """Each has enough frames for its transcript, and for any one word."""
     require_known_words(model, clips)
-    return [Example(model.fitted(clip.spectrum), numbers[str(clip.word)]) for clip in clips]
+    counts = model.topology.state_counts
+    return [
+        replace(one, spectrum=stretch(one.spectrum, max(counts.max(), counts[list(one.words)].sum())))
+        for one in to_examples(clips, model.numbers)
+    ]

@@ -1,43 +1,78 @@
 """The recogniser as a scikit-learn classifier."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, fields
-from numbers import Real
+from collections.abc import Iterable
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
 from joblib import effective_n_jobs
+from kaldialign import edit_distance
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from edlasr.arrays import Array
-from edlasr.corpus.samples import require_rate, to_float, to_mono
-from edlasr.corpus.tables import to_token
-from edlasr.corpus.utterance import Utterance, Waveform
-from edlasr.errors import UserError, blame
+from edlasr.compensation.options import VtsOptions
+from edlasr.corpus.utterance import Utterance
+from edlasr.errors import UserError
 from edlasr.files import PathLike
-from edlasr.hmm.baum_welch import to_hmmlearn
+from edlasr.hmm.graph import one_word_of
 from edlasr.jobs import Workers, one_blas_thread
+from edlasr.recognition.alignment import align
 from edlasr.recognition.clips import analyse
+from edlasr.recognition.confidence import string_posteriors
 from edlasr.recognition.decoding import Decoder, decode
 from edlasr.recognition.environment import Environment, adapt
+from edlasr.recognition.inputs import Audio, plain, sources_of, token_of, transcripts_of
+from edlasr.recognition.listening import Word
 from edlasr.recognition.saved import Saved
-from edlasr.recognition.settings import AdaptSettings, RecognizeSettings, TrainSettings
+from edlasr.recognition.settings import RecognizeSettings
 from edlasr.recognition.stream import Stream, recognize, recognize_file
 from edlasr.recognition.training import train
-from edlasr.recognition.words import Word, probabilities
-
-Audio = PathLike | ArrayLike | tuple[ArrayLike, int]
+from edlasr.training.baum_welch import to_hmmlearn
+from edlasr.training.settings import AdaptSettings, TrainSettings
 
 
 class Recognizer(ClassifierMixin, BaseEstimator):
-    """Learns words from recordings of them.
+    """Learns words, and strings of them, from recordings.
 
     A recording is a path, a pair (samples, rate), or bare samples at `sample_rate`. Samples are integers or floats,
-    (samples,) or (samples, channels). `n_jobs` counts processes as joblib does: -1 is all cores. The other parameters
-    are those of `edlasr train`.
+    (samples,) or (samples, channels). A `grammar` is the path of a JSGF file, or its text.
+
+    Parameters
+    ----------
+    preset : {"best", "paper"}
+        `best` is fitted to each recording's noise by model-domain VTS. `paper` is the EDL paper's plain GMM-HMM.
+    states, mixtures : int, optional
+        States per word, and Gaussians per state. By default both follow from each word's takes.
+    denoise : {"mpe-1-g", "mpe-2-g"}, optional
+        A denoiser that all audio passes through.
+    cmn : bool
+        Cepstral mean normalisation, for `paper`.
+    baum_welch : int, optional
+        Passes of Baum-Welch, through hmmlearn, that end maximum-likelihood training.
+    epochs : int, optional
+        Of discriminative training, for `best`.
+    augment : bool
+        Whether discriminative training varies the takes.
+    lm_weight, word_penalty : float
+        The scale of a bigram's or grammar's log probabilities, and a further cost for each word.
+    vts : VtsOptions, optional
+        How `best` estimates the noise and prunes its search.
+    seed : int
+    sample_rate : int, optional
+        Of recordings that are bare samples.
+    n_jobs : int, optional
+        Processes, counted as joblib does: -1 is all cores. It never changes a result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (words,)
+        The labels, sorted.
+    model_ : Model
+    environment_ : Environment or None
+        What `adapt` learnt.
     """
 
     def __init__(
@@ -48,7 +83,12 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         mixtures: int | None = TrainSettings.mixtures,
         denoise: str | None = TrainSettings.denoise,
         cmn: bool = TrainSettings.cmn,
+        baum_welch: int | None = TrainSettings.baum_welch,
         epochs: int | None = TrainSettings.epochs,
+        augment: bool = TrainSettings.augment,
+        lm_weight: float = TrainSettings.lm_weight,
+        word_penalty: float = TrainSettings.word_penalty,
+        vts: VtsOptions | None = None,
         seed: int = TrainSettings.seed,
         sample_rate: int | None = None,
         n_jobs: int | None = None,
@@ -58,83 +98,121 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         self.mixtures = mixtures
         self.denoise = denoise
         self.cmn = cmn
+        self.baum_welch = baum_welch
         self.epochs = epochs
+        self.augment = augment
+        self.lm_weight = lm_weight
+        self.word_penalty = word_penalty
+        self.vts = vts
         self.seed = seed
         self.sample_rate = sample_rate
         self.n_jobs = n_jobs
 
-    def fit(self, X: Iterable[Audio], y: ArrayLike) -> Self:
-        """`y` holds a word, or any other label, for each recording."""
-        settings = TrainSettings(**{field.name: _plain(getattr(self, field.name)) for field in fields(TrainSettings)})
-        y = _flat(y, "labels")
-        labels = np.unique(y).tolist()
-        spellings = {to_token(str(label)): str(label) for label in labels}
-        if len(spellings) < len(labels) or "" in spellings:
+    def fit(self, X: Iterable[Audio], y: Any) -> Self:
+        """`y` holds a word, or any other label, for each recording; or a list of them, for connected words."""
+        given = {field.name: plain(getattr(self, field.name)) for field in fields(TrainSettings)}
+        given["vts"] = self.vts or VtsOptions()
+        settings, transcripts = TrainSettings(**given), transcripts_of(y)
+        labels = {label for transcript in transcripts for label in transcript}
+        by_token = {token_of(label): label for label in labels}
+        if len(by_token) < len(labels) or "" in by_token:
             raise UserError("labels must not be empty, and must differ in more than spaces and underscores")
+        spellings = {token: str(label) for token, label in by_token.items()}
         with one_blas_thread():
-            model = train(self._sources(X, y), spellings, settings, self._workers)
-        numbers = {to_token(str(label)): label for label in labels if not isinstance(label, str)}
-        return self._become(Saved(model, None, [numbers[word] for word in model.words] if numbers else None))
+            model = train(sources_of(X, self.sample_rate, transcripts), spellings, settings, self._workers)
+        are_text = any(isinstance(label, str) for label in labels)
+        return self._become(Saved(model, None, None if are_text else [by_token[word] for word in model.words]))
 
     def adapt(
-        self,
-        X: Iterable[Audio],
-        y: ArrayLike,
-        iterations: int = AdaptSettings.iterations,
-        words: int = AdaptSettings.words,
+        self, X: Iterable[Audio], y: Any, iterations: int = AdaptSettings.iterations, words: int = AdaptSettings.words
     ) -> Self:
         """Learn the environment of these recordings by EDL, and use it from now on."""
         check_is_fitted(self)
         settings = AdaptSettings(None, iterations, words)
         with one_blas_thread():
-            clips = analyse(self.model_.front_end, self._sources(X, y), self._workers)
+            clips = analyse(self.model_.front_end, sources_of(X, self.sample_rate, transcripts_of(y)), self._workers)
             environment = adapt(self.model_, clips, settings, self._workers)
-        return self._become(Saved(self.model_, environment, self._saved.labels))
+        return self._become(replace(self._saved, environment=environment))
 
-    def predict(self, X: Iterable[Audio], speakers: ArrayLike | None = None) -> Array:
-        """The best word for each recording. With `speakers`, a `best` model adapts to each of them."""
-        best = self.predict_proba(X, speakers).argmax(axis=1)
-        return self.classes_[best]
+    def predict(self, X: Iterable[Audio], speakers: ArrayLike | None = None, grammar: PathLike | None = None) -> Array:
+        """The best word for each recording; or a list of words, with a `grammar` or a model of connected words.
+
+        With `speakers`, a `best` model adapts to each of them.
+        """
+        decoder, sources = self._decoder_for(grammar), sources_of(X, self.sample_rate, speakers=speakers)
+        predictions = np.empty(len(sources), self._labels.dtype if decoder.graph.is_one_word else object)
+        with one_blas_thread():
+            for place, result in decode(decoder, sources, speakers is not None, self._workers):
+                labels = self._labels[list(result.words)].tolist()
+                predictions[place] = labels[0] if decoder.graph.is_one_word else labels
+        return predictions
 
     def predict_proba(self, X: Iterable[Audio], speakers: ArrayLike | None = None) -> Array:
-        """(recordings, words), in the order of `classes_`."""
-        check_is_fitted(self)
-        sources = self._sources(X, speakers=speakers)
-        result = np.zeros((len(sources), len(self.classes_)))
+        """(recordings, words), in the order of `classes_`, given that each recording is one word."""
+        decoder = replace(self._decoder_for(None), grammar=one_word_of(len(self.classes_)))
+        sources = sources_of(X, self.sample_rate, speakers=speakers)
+        probabilities = np.zeros((len(sources), len(self.classes_)))
         with one_blas_thread():
-            for place, verdict in decode(self._decoder, sources, speakers is not None, self._workers):
-                result[place] = probabilities(self._decoder, verdict)[self._order]
-        return result
+            for place, result in decode(decoder, sources, speakers is not None, self._workers):
+                probabilities[place] = string_posteriors(decoder.acoustic, result)
+        return probabilities[:, self._labels.argsort()]
+
+    def score(self, X: Iterable[Audio], y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Word accuracy: one minus the word error rate."""
+        said, heard = transcripts_of(y), transcripts_of(self.predict(X))
+        if len(said) != len(heard):
+            raise UserError(f"there are {len(heard)} recordings, but {len(said)} labels")
+        pairs = [[list(map(token_of, one)) for one in pair] for pair in zip(said, heard, strict=True)]
+        errors = [edit_distance(truth, found)["total"] if truth else len(found) for truth, found in pairs]
+        weights = np.ones(len(said)) if sample_weight is None else np.asarray(sample_weight)
+        return float(1 - weights @ errors / (weights @ [len(one) for one in said]))
+
+    def align(self, audio: Audio, words: Iterable[Any]) -> list[tuple[Any, float, float]]:
+        """Each of the words that were said in one recording, with its start and end in seconds."""
+        if isinstance(words, str):
+            raise UserError("words is a list; put a single one in brackets")
+        words = tuple(words)
+        with one_blas_thread():
+            (found,) = align(self._decoder_for(None), sources_of([audio], self.sample_rate, [words]), self._workers)
+        return [(word, start, end) for word, (start, end) in zip(words, found.times.round(2).tolist(), strict=True)]
 
     def recognize(
-        self, audio: Audio, threshold: float = RecognizeSettings.threshold, nbest: int = RecognizeSettings.nbest
+        self,
+        audio: Audio,
+        threshold: float = RecognizeSettings.threshold,
+        nbest: int = RecognizeSettings.nbest,
+        grammar: PathLike | None = None,
     ) -> list[Word]:
         """The words in one recording of any length, which may be none."""
-        check_is_fitted(self)
-        settings, (source,) = RecognizeSettings(threshold, nbest), self._sources([audio])
+        decoder, settings = self._decoder_for(grammar), RecognizeSettings(threshold, nbest)
+        (source,) = sources_of([audio], self.sample_rate)
         with one_blas_thread():
             if isinstance(source, Utterance):
-                return recognize_file(self._decoder, settings, source.source)
-            return list(recognize(self._decoder, [source.sound[0]], source.sound[1], settings))
+                return recognize_file(decoder, settings, source.source)
+            return list(recognize(decoder, [source.sound[0]], source.sound[1], settings))
 
     def stream(
-        self, rate: int, threshold: float = RecognizeSettings.threshold, nbest: int = RecognizeSettings.nbest
+        self,
+        rate: int,
+        threshold: float = RecognizeSettings.threshold,
+        nbest: int = RecognizeSettings.nbest,
+        grammar: PathLike | None = None,
     ) -> Stream:
-        check_is_fitted(self)
-        return Stream(self._decoder, rate, RecognizeSettings(threshold, nbest))
+        """For live audio: `feed` it pieces of any size, and `finish` it."""
+        return Stream(self._decoder_for(grammar), rate, RecognizeSettings(threshold, nbest))
 
     def to_hmmlearn(self, word: Any) -> Any:
         """A stock `GMMHMM` of silence, the word and silence, over the frames that `features` gives."""
         check_is_fitted(self)
-        if to_token(str(word)) not in self.model_.words:
+        if token_of(word) not in self.model_.numbers:
             raise UserError(f"the word {word} has no model")
-        return to_hmmlearn(self.model_.hmms, self.model_.words.index(to_token(str(word))))
+        return to_hmmlearn(self.model_.acoustic.word_models, self.model_.numbers[token_of(word)])
 
     def features(self, audio: Audio) -> Array:
         """One recording as this model sees it, (frames, 39)."""
         check_is_fitted(self)
-        (source,) = self._sources([audio])
-        return self.model_.cepstra.features(self.model_.front_end.spectrum_of_sound(*source.read())[0])
+        (source,) = sources_of([audio], self.sample_rate)
+        return self.model_.acoustic.cepstra.features(self.model_.front_end.spectrum_of_sound(*source.read())[0])
 
     def save(self, path: PathLike) -> None:
         """A MODEL file for the command line too. It holds the environment, if one was learnt."""
@@ -146,74 +224,23 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         """`parameters` are `sample_rate` and `n_jobs`, which are not stored."""
         saved = Saved.load(path)
         if environment is not None:
-            saved = Saved(saved.model, Environment.load(environment, saved.model), saved.labels)
-        return cls(**asdict(saved.model.settings), **parameters)._become(saved)
+            saved = replace(saved, environment=Environment.load(environment, saved.model))
+        return cls(**vars(saved.model.settings), **parameters)._become(saved)
 
     def _become(self, saved: Saved) -> Self:
         self._saved, self.model_, self.environment_ = saved, saved.model, saved.environment
         self._decoder = Decoder.of(saved.model, None, saved.environment)
-        labels = np.array(saved.labels or [saved.model.spelt(word) for word in range(len(saved.model.words))])
-        self._order = labels.argsort()
-        self.classes_ = labels[self._order]
+        self._labels = np.array(saved.labels or [saved.model.spelt(word) for word in range(len(saved.model.words))])
+        self.classes_ = np.sort(self._labels)
         return self
+
+    def _decoder_for(self, grammar: PathLike | None) -> Decoder:
+        check_is_fitted(self)
+        if grammar is None:
+            return self._decoder
+        is_text = isinstance(grammar, str) and "=" in grammar and not os.path.exists(grammar)  # noqa: PTH110
+        return self._decoder.with_grammar(str(grammar)) if is_text else self._decoder.with_grammar_file(grammar)
 
     @property
     def _workers(self) -> Workers:
         return Workers(effective_n_jobs(self.n_jobs))
-
-    def _sources(
-        self, X: Iterable[Audio], y: ArrayLike | None = None, speakers: ArrayLike | None = None
-    ) -> Sequence[Utterance | Waveform]:
-        if isinstance(X, str | os.PathLike) or _is_pair(X):
-            raise UserError("X is a list of recordings; put a single one in brackets")
-        items = _recordings(X)
-        words, names = _column(y, "labels", len(items)), _column(speakers, "speakers", len(items))
-        return [self._source(f"X[{i}]", item, words[i], names[i]) for i, item in enumerate(items)]
-
-    def _source(self, key: str, audio: Any, word: str | None, speaker: str | None) -> Utterance | Waveform:
-        if isinstance(audio, str | os.PathLike):
-            return Utterance(key, os.fspath(audio), word, speaker)
-        samples, rate = audio if _is_pair(audio) else (audio, self.sample_rate)
-        with blame(key):
-            if rate is None:
-                raise UserError("bare samples need a rate: set sample_rate, or pass (samples, rate)")
-            return Waveform(key, (to_mono(to_float(samples)), require_rate(rate)), word, speaker)
-
-
-def _plain(value: Any) -> Any:
-    """Parameter searches pass numpy scalars, which JSON cannot store."""
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _is_pair(audio: Any) -> bool:
-    """Whether this is (samples, rate)."""
-    return isinstance(audio, tuple | list) and len(audio) == 2 and isinstance(audio[1], Real)
-
-
-def _recordings(X: Any) -> list[Any]:
-    """The rows of X. A table with one column, as a DataFrame or an array, holds a recording in each cell."""
-    if hasattr(X, "columns"):
-        X = X.to_numpy()
-    if isinstance(X, list) and X and all(isinstance(row, list) and len(row) == 1 for row in X):
-        return [row[0] for row in X]
-    if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OUS":
-        if X.shape[1] != 1:
-            raise UserError(f"X has {X.shape[1]} columns, and must have one: the recordings")
-        X = X[:, 0]
-    return list(X)
-
-
-def _flat(values: ArrayLike, name: str) -> Array:
-    """A column vector is accepted with a warning, as everywhere in scikit-learn."""
-    if np.ndim(values) == 0 or np.shape(values)[1:] not in ((), (1,)):
-        raise UserError(f"the {name} must be one for each recording, but have the shape {np.shape(values)}")
-    return np.asarray(values) if np.ndim(values) == 1 else column_or_1d(values, warn=True)
-
-
-def _column(values: ArrayLike | None, name: str, count: int) -> Sequence[str | None]:
-    if values is None:
-        return [None] * count
-    flat = _flat(values, name)
-    if len(flat) != count:
-        raise UserError(f"there are {count} recordings, but {len(flat)} {name}")
-    return [to_token(str(value)) for value in flat.tolist()]

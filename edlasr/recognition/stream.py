@@ -14,8 +14,8 @@ from edlasr.features.frontend import FRAMES_PER_SECOND
 from edlasr.files import PathLike
 from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.endpoints import Endpointer
+from edlasr.recognition.listening import Listener, Word
 from edlasr.recognition.settings import RecognizeSettings
-from edlasr.recognition.words import Listener, Word
 
 SHORT_SECONDS = 2.0  # a recording up to this long is heard whole
 

@@ -18,7 +18,9 @@ def test_tables_as_editors_save_them(folder):
     clean = read_datadir(folder, True)
     (folder / "text").write_bytes("\ufeff13_1\t007 \r\n\r\n  1_2   no".encode())
     assert read_datadir(folder, True) == clean
-    assert [(one.id, one.word) for one in clean] == [("13_1", "007"), ("1_2", "no")]
+    assert [(one.id, one.words) for one in clean] == [("13_1", ("007",)), ("1_2", ("no",))]
+    (folder / "text").write_text("1_2\n13_1 set  four\ttwo\n")
+    assert [one.words for one in read_datadir(folder, True)] == [("set", "four", "two"), ()]
 
 
 @pytest.mark.parametrize(
@@ -27,8 +29,6 @@ def test_tables_as_editors_save_them(folder):
         ("1_2 no\n", "13_1 is missing"),
         ("1_2 no\n13_1 on\n9 x\n", "9 is not in wav.scp"),
         ("1_2 no\n1_2 on\n13_1 x\n", "1_2 is there twice"),
-        ("1_2\n13_1 x\n", "1_2 has no word"),
-        ("1_2 zoom in\n13_1 x\n", "write zoom_in"),
     ],
 )
 def test_bad_labels_are_named_and_do_not_matter_unlabelled(folder, text, message):

@@ -28,7 +28,7 @@ from edlasr.corpus.utterance import Utterance
 )
 def test_manifests_as_spreadsheets_save_them(tmp_path, text):
     (tmp_path / "m.csv").write_bytes(text.encode())
-    assert read_manifest(tmp_path / "m.csv") == [Recording(tmp_path / "a.wav", "007", "no")]
+    assert read_manifest(tmp_path / "m.csv") == [Recording(tmp_path / "a.wav", ("007",), "no")]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,9 @@ def test_patterns(pattern, name, fields):
 
 @given(strategies.integers(3, 30), strategies.integers(1, 4), strategies.integers(0, 99))
 def test_splits_lose_nothing_and_share_no_speaker(speakers, takes, seed):
-    everything = [Utterance(f"{s}-{w}{t}", "", w, str(s)) for s in range(speakers) for w in "ab" for t in range(takes)]
+    everything = [
+        Utterance(f"{s}-{w}{t}", "", (w,), str(s)) for s in range(speakers) for w in "ab" for t in range(takes)
+    ]
     splits = complete_splits({"train": everything}, seed)
     assert sorted(one.id for name in SPLITS for one in splits[name]) == sorted(one.id for one in everything)
     assert all(splits.values())
@@ -71,9 +73,9 @@ def test_splits_lose_nothing_and_share_no_speaker(speakers, takes, seed):
 
 
 def test_given_splits_are_checked():
-    anna, ben = Utterance("1", "", "yes", "anna"), Utterance("2", "", "maybe", "ben")
+    anna, ben = Utterance("1", "", ("yes",), "anna"), Utterance("2", "", ("maybe",), "ben")
     with pytest.raises(UserError, match="anna is in train and in test"):
-        complete_splits({"train": [anna], "test": [anna]}, 0)
+        complete_splits({"train": [anna, ben], "test": [anna]}, 0)
     with pytest.raises(UserError, match="maybe has no recording in train"):
         complete_splits({"train": [anna], "test": [ben]}, 0)
 
@@ -128,7 +130,7 @@ def contents(folder):
 
 
 def words_in(folder):
-    return sorted(one.word for one in read_datadir(folder, True))
+    return sorted(one.words[0] for one in read_datadir(folder, True))
 
 
 @pytest.mark.parametrize("name", ["train/segments", "train/text", "dev/feats.scp"])

@@ -3,10 +3,10 @@ from functools import cache
 import numpy as np
 import pytest
 from hypothesis import given, strategies
-from scipy.stats import binomtest
+from scipy.stats import binom, binomtest
 
 from edlasr.evaluation.quality import quality, segmental_snr
-from edlasr.evaluation.significance import mcnemar, wilson_interval
+from edlasr.evaluation.significance import interval, mcnemar, p_value, wilson_interval
 from edlasr.evaluation.wer import score
 
 
@@ -53,3 +53,14 @@ def test_pesq_takes_more_words_than_its_code_has_room_for(unseen, rng):
     clean = np.concatenate([np.pad(unseen.clean[4][2000:4200], (0, 2400))] * 70)
     better, worse = (quality(clean, clean + level * rng.normal(size=len(clean)), 8000).pesq for level in (1e-3, 0.03))
     assert 4.6 > better > worse > 1
+
+
+def test_strings_are_resampled_whole():
+    """Ten utterances are wholly wrong. Their 100 errors are 10 events, so the interval is that of 10 in 100."""
+    references = dict.fromkeys(map(str, range(100)), "a " * 10)
+    bad, better = (
+        score(references, {key: ("b " if int(key) < count else "a ") * 10 for key in references}) for count in (10, 8)
+    )
+    assert interval(bad) == pytest.approx(100 * binom.ppf([0.025, 0.975], 100, 0.1) / 100, abs=1.01)
+    assert p_value(bad, better) == pytest.approx(2 * 0.98**100, abs=0.04)
+    assert p_value(bad, score(references, references)) < 0.01

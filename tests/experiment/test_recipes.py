@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from edlasr import UserError
+from edlasr import Recognizer, UserError
 from edlasr.experiment.config import RECIPES, resolve
 from edlasr.experiment.plan import Condition, Settings
 
@@ -57,6 +57,18 @@ def test_run_sh_from_stage_3_with_nothing_built(tmp_path):
     assert "<b>&a/b" not in page
     assert 'src="http' not in page
     assert len(list((tmp_path / "my exp" / "log").iterdir())) == 6
+
+
+def test_the_connected_words_recipe(tmp_path, edlasr):
+    (tmp_path / "c.yaml").write_text(
+        "synthetic: {voices: 20, strings: 15}\nsnrs: 10\nbest: {epochs: 1, vts: {phase: 0.6}}"
+    )
+    edlasr("recipe", "connected_words", "--exp", tmp_path / "exp", "--config", tmp_path / "c.yaml", "--nj", 1)
+    rows = {row["system"]: row for row in json.loads((tmp_path / "exp" / "results.json").read_text()) if row["snr"]}
+    assert rows["model-vts"]["words"] > 30
+    assert rows["model-vts"]["wer"] < rows["baseline"]["wer"] / 2
+    assert "resampling whole utterances" in (tmp_path / "exp" / "RESULTS.md").read_text()
+    assert Recognizer.load(tmp_path / "exp" / "models" / "best.model").vts.phase == 0.6
 
 
 def test_stages_are_redone_when_asked_missing_or_stale(recipe, tmp_path):

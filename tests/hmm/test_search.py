@@ -1,61 +1,122 @@
+"""The search against brute force, on random graphs."""
+
+from functools import cache
 from itertools import product
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp
-from scipy.stats import norm
+from hypothesis import given, settings, strategies
 
-from edlasr.hmm.baum_welch import to_hmmlearn
-from edlasr.hmm.scoring import expand
-from edlasr.hmm.search import search
-from edlasr.hmm.word_loop import word_spans
+from edlasr.arrays import as_float32
+from edlasr.hmm.bigram import Bigram
+from edlasr.hmm.graph import WordGraph, list_of, one_word_of
+from edlasr.hmm.search import NO_PATH, frames_needed, search
+from edlasr.hmm.topology import Topology
+
+TOPOLOGY = Topology(np.array([1, 2, 4, 7]), as_float32([0.5, 0.3, 0.6, 0.4, 0.7, 0.2, 0.5]))
 
 
-def state_scores(models, features):
-    densities = (
-        norm.logpdf(features[:, :, None], models.means, np.sqrt(models.variances)).sum(axis=1) + models.log_weights
+def random_scores(frames, seed):
+    return as_float32(3 * np.random.default_rng(seed).normal(size=(frames, 7)))
+
+
+def acoustic_score(string, scores):
+    """Of the best way to share the frames among the string's states and optional silences, trying every way."""
+    chain = [0, *(state for word in string for state in [*TOPOLOGY.states_of(word), 0])]
+
+    @cache
+    def best(place, t):
+        if place == len(chain):
+            return 0.0 if t == len(scores) else -np.inf
+        state, stay, options = chain[place], TOPOLOGY.stay[chain[place]], [-np.inf]
+        for length in range(int(state > 0), len(scores) - t + 1):
+            moves = (length - 1) * np.log(stay) + np.log(1 - stay) if state else 0
+            options.append(moves + scores[t : t + length, state].sum() + best(place + 1, t + length))
+        return max(options)
+
+    return best(0, 0)
+
+
+def path_score(path, scores):
+    total = scores[np.arange(len(scores)), path.states].sum()
+    for start, end in path.spans:
+        states, lengths = np.unique(path.states[start:end], return_counts=True)
+        total += (lengths - 1) @ np.log(TOPOLOGY.stay[states]) + np.log(1 - TOPOLOGY.stay[states]).sum()
+    return total
+
+
+def graph_weight(string, word_arcs, null_arcs, final):
+    """By matrix products in the (max, +) semiring."""
+
+    def matrix(arcs):
+        result = np.full((4, 4), -np.inf)
+        for source, target, weight in arcs:
+            result[source, target] = max(result[source, target], weight)
+        return result
+
+    def step(weights, moves):
+        return (weights[:, None] + moves).max(axis=0)
+
+    nulls, weights = matrix([*null_arcs, *((n, n, 0) for n in range(4))]), np.array([0, *[-np.inf] * 3])
+    for word in [None, *string]:
+        if word is not None:
+            weights = step(weights, matrix((a, b, weight) for a, b, own, weight in word_arcs if own == word))
+        for _ in range(4):
+            weights = step(weights, nulls)
+    return max(weights[node] + weight for node, weight in final.items())
+
+
+@pytest.mark.parametrize("frames", [2, 4, 9])
+def test_every_string_of_a_list(frames):
+    strings, scores = ((0,), (2,), (), (1, 0), (1, 1), (1, 0, 2)), random_scores(frames, frames)
+    found = search(list_of(strings), TOPOLOGY, scores)
+    for index, string in enumerate(strings):
+        if (expected := acoustic_score(string, scores)) == -np.inf:
+            assert found.scores[index] < NO_PATH
+        else:
+            assert found.scores[index] == pytest.approx(expected, abs=1e-4)
+            assert path_score(found.path(index), scores) == pytest.approx(expected, abs=1e-4)
+
+
+@settings(max_examples=60)
+@given(strategies.integers(0, 10**6))
+def test_any_graph_with_loops_and_null_cycles(seed):
+    rng, scores = np.random.default_rng(seed), random_scores(5, seed)
+    word_arcs = [(*rng.integers(4, size=2), rng.integers(3), -rng.random()) for _ in range(6)]
+    null_arcs = [(0, 3, -4.0), *((*rng.integers(4, size=2), -rng.random() * rng.integers(2)) for _ in range(3))]
+    parts = word_arcs, null_arcs, {3: -0.5, 1: -1.0}
+    strings = [
+        string for length in range(6) for string in product(range(3), repeat=length) if sum(string) + length <= 5
+    ]
+    truth = {string: acoustic_score(string, scores) + graph_weight(string, *parts) for string in strings}
+
+    graph = WordGraph.build(4, *parts)
+    found = search(graph, TOPOLOGY, scores, nbest=4)
+    assert found.scores[0] == pytest.approx(max(truth.values()), abs=1e-4)
+    assert list(found.scores) == sorted(found.scores, reverse=True)
+    for index, string in enumerate(found.strings):
+        assert graph.weight_of(string) == pytest.approx(graph_weight(string, *parts), abs=1e-4)
+        assert found.scores[index] <= truth[string] + 1e-4
+        assert found.scores[index] <= path_score(found.path(index), scores) + graph.weight_of(string) + 1e-4
+
+
+def test_the_competitors_in_a_network_are_those_of_the_equal_list():
+    scores, network = random_scores(8, 0), WordGraph.build(2, [(0, 1, word, 0.0) for word in range(3)], [], {1: 0.0})
+    listed, found = search(one_word_of(3), TOPOLOGY, scores), search(network, TOPOLOGY, scores, nbest=3)
+    assert dict(zip(found.strings, found.scores, strict=True)) == pytest.approx(
+        dict(zip(listed.strings, listed.scores, strict=True)), abs=1e-4
     )
-    return np.array([logsumexp(part, axis=1) for part in np.split(densities, models.first_gaussian[1:-1], axis=1)])
 
 
-def best_by_brute_force(models, scores, word):
-    states, frames, best = list(range(*models.first_state[word : word + 2])), scores.shape[1], (-np.inf, [])
-    for before, *lengths in product(range(frames), *[range(1, frames + 1)] * len(states)):
-        if (after := frames - before - sum(lengths)) >= 0:
-            path, stay = np.repeat([0, *states, 0], [before, *lengths, after]), models.stay[states]
-            moves = (np.array(lengths) - 1) @ np.log(stay) + np.log(1 - stay).sum()
-            best = max(best, (scores[path, range(frames)].sum() + moves, path.tolist()))
-    return best
+def test_a_bigram_is_a_distribution_that_follows_its_counts():
+    graph = Bigram.of([(0, 1), (0, 1), (0, 1, 2), (2,), ()], 3).graph(1.0, 0.0)
+    strings = [string for length in range(8) for string in product(range(3), repeat=length)]
+    assert 0.97 < sum(np.exp(graph.weight_of(string)) for string in strings) <= 1.0001
+    # Witten-Bell by hand: the unigram is (4, 4, 3, 6) / 17 for the three words and the end.
+    assert np.exp(graph.weight_of((1,))) == pytest.approx((3 * 4 / 17) / (5 + 3) * (2 + 2 * 6 / 17) / (3 + 2))
+    assert Bigram.of([(0, 1)], 3).graph(1.0, 0.0).weight_of(()) < NO_PATH
 
 
-@pytest.mark.parametrize("frames", [3, 4, 8])
-def test_scores_and_paths_against_brute_force(frames, random_models, rng):
-    models, features = random_models([1, 2, 3], 4), rng.standard_normal((frames, 4), np.float32)
-    found, scores = search(models, expand(features)), state_scores(models, features)
-    np.testing.assert_allclose(found.state_scores.T, scores, rtol=1e-5)
-    for word in range(3):
-        score, path = best_by_brute_force(models, scores, word)
-        assert found.scores[word] == pytest.approx(score, rel=1e-5)
-        assert found.path(word).tolist() == path
-
-
-def test_a_word_cannot_match_on_its_prefix(random_models):
-    models = random_models([2, 5], 4)
-    prefix = models.means[:, models.first_gaussian[3:6]].T.copy()
-    assert search(models, expand(prefix)).scores.argmax() == 0
-
-
-def test_an_exported_word_has_the_same_densities_in_hmmlearn(random_models, rng):
-    models, features = random_models([2, 3], 4), rng.standard_normal((9, 4), np.float32)
-    hmm = to_hmmlearn(models, 1)
-    ours = search(models, expand(features)).state_scores[:, [0, 3, 4, 5, 0]]
-    np.testing.assert_allclose(hmm._compute_log_likelihood(features), ours, rtol=1e-4)
-    assert np.isfinite(hmm.score(features))
-
-
-def test_the_word_loop_finds_words_with_and_without_pauses(random_models):
-    models = random_models([2, 3])
-    features = models.means[:, models.first_gaussian[[0, 0, 1, 2, 2, 0, 3, 4, 5, 1, 1, 2, 0]]].T.copy()
-    found = search(models, expand(features))
-    assert word_spans(found, 5.0) == [(2, 5), (6, 9), (9, 12)]
-    assert word_spans(found, 1e4) == []
+def test_frames_needed():
+    network = WordGraph.build(3, [(0, 1, 2, 0.0), (0, 1, 1, 0.0), (1, 2, 1, 0.0)], [], {2: 0.0})
+    assert [frames_needed(graph, TOPOLOGY) for graph in (network, one_word_of(3), list_of(((2, 2), (0,))))] == [4, 3, 6]

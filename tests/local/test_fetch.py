@@ -69,3 +69,26 @@ def test_a_bad_download_leaves_nothing(name, cause, fetch, tmp_path):
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_yesno_has_kaldis_split(fetch, wav, tmp_path):
+    names = ["_".join(f"{number:08b}") for number in range(60)]
+    assert fetch("yesno.py", {f"waves_yesno/{name}.wav": wav for name in names}).returncode == 0
+    texts = read_table(tmp_path / "out" / "test" / "text").values()
+    assert (len(texts), min(texts)) == (29, "no no no yes yes yes yes yes")
+
+
+def test_an4_keeps_its_test_set(fetch, wav, tmp_path):
+    train, members = [f"an4_clstk/{who}/an1-{who}-b" for who in "abcd"], {}
+    for split, names, line in (
+        ("train", train, "<s> GO NO </s> (x)"),
+        ("test", ["an4test_clstk/e/an2-e-b"], "NO YES (x)"),
+    ):
+        members[f"an4/etc/an4_{split}.fileids"] = "\n".join(names).encode()
+        members[f"an4/etc/an4_{split}.transcription"] = f"{line}\n".encode() * len(names)
+        members |= {f"an4/wav/{name}.sph": wav for name in names}
+    assert fetch("an4.py", members).returncode == 0
+    assert [set(read_table(tmp_path / "out" / name / "text").values()) for name in ("dev", "test")] == [
+        {"go no"},
+        {"no yes"},
+    ]

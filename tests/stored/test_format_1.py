@@ -30,16 +30,19 @@ def test_scores_and_probabilities(name):
     recognizer = Recognizer.load(STORED / f"{preset}.model", environment, sample_rate=8000)
     decoder = Decoder.of(recognizer.model_, None, recognizer.environment_)
     if environment:  # its last step, whether or not that was kept
-        decoder = replace(decoder, theta=recognizer.environment_.learnt.steps[-1])
-    scores = [decoder.verdict(one).scores for one in spectra(recognizer.model_)]
+        decoder = replace(
+            decoder, acoustic=decoder.model.acoustic.in_environment(recognizer.environment_.learnt.steps[-1])
+        )
+    scores = [decoder.decode(one).scores for one in spectra(recognizer.model_)]
     np.testing.assert_allclose(scores, EXPECTED[name], atol=TOLERANCE, rtol=0)
     np.testing.assert_allclose(recognizer.predict_proba(CLIPS), EXPECTED[f"{name}_proba"], atol=0.005)
 
 
-def test_scores_after_adapting_to_the_speaker():
+def test_words_after_adapting_to_the_speaker():
+    """The scores may differ: that release mixed up the states of an utterance as it left that utterance out."""
     model = Recognizer.load(STORED / "best.model").model_
-    scores = [one.scores for one in Decoder.of(model).verdicts(spectra(model))]
-    np.testing.assert_allclose(scores, EXPECTED["best_speaker"], atol=TOLERANCE, rtol=0)
+    words = [one.words[0] for one in Decoder.of(model).decode_speaker(spectra(model))]
+    assert words == EXPECTED["best_speaker"].argmax(axis=1).tolist()
 
 
 @pytest.mark.parametrize("preset", ["best", "paper"])

@@ -14,8 +14,8 @@ systems: [baseline, cmn, vts, edl, mpe, mpe+edl, model-vts, model-edl]
 denoise:      # mpe-1-g or mpe-2-g; the mpe systems run only when this is set
 
 # Keys that are left out here take the library's defaults.
-paper: {}     # states: N, mixtures: N
-best: {}      # likewise
+paper: {}     # states, mixtures, baum_welch, lm_weight, word_penalty: as for `edlasr train`
+best: {}      # the same, and epochs, augment, and vts: {phase, max_warp, speech_passes, shortlist, finalists, ...}
 adapt: {}     # iterations: N, words: N
 seed: 0
 

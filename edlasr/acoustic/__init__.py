@@ -1,0 +1,1 @@
+"""Acoustic models: from log-mel frames and a word graph to a decoding result."""

@@ -1,0 +1,131 @@
+"""Multi-pass decoding of one utterance with model-domain VTS: ever finer models of ever fewer strings.
+
+1. The distortion is estimated on a model of any speech, which needs no guess at the words.
+2. The fast-match models search the whole graph.
+3. The full models search the part of it that the best strings use.
+4. Close finalists for a lone word are each scored under the distortion that suits them best, so that none is favoured.
+   Strings differ too little for that, and share one further step of estimation before the third pass instead.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edlasr.acoustic.protocol import DecodingResult
+from edlasr.arrays import Array, as_float32
+from edlasr.compensation.distortion import DistortionEstimator
+from edlasr.compensation.environment import Parameters, with_offsets
+from edlasr.compensation.model_set import ModelSet
+from edlasr.compensation.model_vts import Distortion
+from edlasr.compensation.options import VtsOptions
+from edlasr.compensation.passes import Pass, compensate_and_search
+from edlasr.gmm.models import WordModels
+from edlasr.gmm.scoring import expand
+from edlasr.hmm.graph import WordGraph, Words, one_word_of, word_loop
+from edlasr.hmm.search import leaders
+
+SPEECH_PENALTY = 30.0  # for each burst of speech, where an utterance may hold several
+
+
+@dataclass(frozen=True, eq=False)
+class Finalist:
+    """One string's models and graph, the distortion that suits it, and that distortion's log prior."""
+
+    models: WordModels
+    graph: WordGraph
+    distortion: Distortion
+    log_prior: float
+
+    def search(self, frames: Array, theta: Parameters | None) -> Pass:
+        distortion = self.distortion if theta is None else with_offsets(self.distortion, theta)
+        return compensate_and_search(self.models, frames, distortion, self.graph)
+
+
+class MultiPass:
+    """A pass is made only when it is needed, so a clear case stops at the fast match.
+
+    θ holds an environment's offsets to the last estimate of the distortion.
+    A `distortion` that is known already takes the place of the first step. `nbest` is as for `decode`.
+    """
+
+    def __init__(
+        self,
+        models: ModelSet,
+        features: Array,
+        graph: WordGraph,
+        options: VtsOptions,
+        theta: Parameters | None = None,
+        distortion: Distortion | None = None,
+        nbest: int = 0,
+    ) -> None:
+        self.theta, self.nbest = theta, nbest
+        self.models, self.graph, self.options, self.frames = models, graph, options, expand(features)
+        self.estimator = DistortionEstimator.of(features, models.prior, options, graph.is_one_word)
+        self.distortion = distortion or self._estimate_on_any_speech()
+
+    def _estimate_on_any_speech(self) -> Distortion:
+        graph = one_word_of(1) if self.graph.is_one_word else word_loop(1, SPEECH_PENALTY)
+        distortion = self.estimator.start
+        for _ in range(self.options.speech_passes):
+            distortion = compensate_and_search(self.models.speech, self.frames, distortion, graph).refined(
+                self.estimator
+            )
+        return distortion
+
+    @cached_property
+    def fast_match(self) -> Pass:
+        pruning = max(self.options.shortlist, self.nbest), np.inf if self.nbest else self.options.shortlist_beam
+        return compensate_and_search(self.models.fast_match, self.frames, self.distortion, self.graph, *pruning)
+
+    @cached_property
+    def shortlist(self) -> list[Words]:
+        found, options = self.fast_match.found, self.options
+        count = options.shortlist * max(len(found.strings[int(found.scores.argmax())]), 1)
+        return [found.strings[index] for index in leaders(found.scores, count, options.shortlist_beam)]
+
+    @cached_property
+    def full(self) -> tuple[Words, Pass]:
+        """The words of the shortlist, and a pass of their full models, whose strings number the words by place."""
+        words, graph = self.graph.narrowed(self.shortlist)
+        models, pruning = self.models.words.subset(words), (self.options.finalists, self.options.shortlist_beam)
+        distortion = self.distortion
+        if not self.graph.is_one_word:
+            distortion = self.fast_match.refined(self.estimator, self.fast_match.found.scores.argmax())
+            distortion = distortion if self.theta is None else with_offsets(distortion, self.theta)
+        return words, compensate_and_search(models, self.frames, distortion, graph, *pruning)
+
+    def finalist(self, done: Pass, index: int) -> Finalist:
+        """One string of a pass of the full models."""
+        distortion = done.refined(self.estimator, index)
+        words, graph = done.found.graph.select([done.found.strings[index]])
+        return Finalist(done.compensated.clean.subset(words), graph, distortion, self.estimator.log_prior(distortion))
+
+    def result(self) -> DecodingResult:
+        first = self.fast_match.found
+        if len(self.shortlist) == 1:
+            return DecodingResult.of(first)
+        words, full = self.full
+        scores = full.found.scores
+        places = leaders(scores, self.options.finalists, self.options.finalist_beam)
+        if len(places) > 1 and self.graph.is_one_word:
+            finalists = [self.finalist(full, place) for place in places]
+            own = [one.search(self.frames, self.theta).found.scores[0] + one.log_prior for one in finalists]
+            scores = _merge(scores, places, as_float32(own))
+
+        rescored = [tuple(words[word] for word in string) for string in full.found.strings]
+        index = {string: place for place, string in enumerate(first.strings)}
+        places = np.array([index.setdefault(string, len(index)) for string in rescored])
+        rough = np.append(first.scores, np.full(len(index) - len(first.scores), first.scores.max()))
+        best = scores.argmax()
+        gain = float(rough[places[best]]) - first.silence_score
+        return DecodingResult(
+            list(index), _merge(rough, places, scores), rescored[best], full.found.path(best).spans, gain
+        )
+
+
+def _merge(rough: Array, chosen: Array, fine: Array) -> Array:
+    """Scores for all strings: the `fine` ones, and under them the others, as far behind as they were."""
+    merged = np.minimum(rough + (fine.max() - rough.max()), fine.min() - 1)
+    merged[chosen] = fine
+    return merged

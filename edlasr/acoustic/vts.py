@@ -1,0 +1,92 @@
+"""GMM-HMMs of clean speech that are fitted to each utterance by model-domain VTS."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+from edlasr.acoustic.multipass import MultiPass
+from edlasr.acoustic.plain import PlainGmm
+from edlasr.acoustic.protocol import AcousticModel, DecodingResult
+from edlasr.arrays import Array, posteriors
+from edlasr.compensation.environment import Parameters, neutral_environment, prior_of
+from edlasr.compensation.model_set import ModelSet
+from edlasr.compensation.options import VtsOptions
+from edlasr.compensation.speaker import SpeakerStatistics, StateShifts, transform_means
+from edlasr.features.cepstra import Cepstra
+from edlasr.gmm.models import WordModels
+from edlasr.hmm.graph import WordGraph
+from edlasr.jobs import subsample
+
+SPEAKER_ACOUSTIC_SCALE = 0.1
+TRANSFORM_ROUNDS = 2
+TRANSFORM_UTTERANCES = 50  # in each round: a transform has few parameters
+
+
+@dataclass(frozen=True, eq=False)
+class VtsGmm:
+    """An `AcousticModel`. In an environment θ, `models.prior` is that environment's."""
+
+    models: ModelSet
+    cepstra: Cepstra
+    options: VtsOptions
+    theta: Parameters | None = None
+
+    compensations: ClassVar[tuple[str, ...]] = ("model", "none")
+    environment_domain: ClassVar[str] = "model"
+    confidence_scale: ClassVar[float] = 1.12
+    adapts_to_speakers: ClassVar[bool] = True
+
+    @property
+    def word_models(self) -> WordModels:
+        return self.models.words
+
+    def passes(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> MultiPass:
+        return MultiPass(self.models, self.cepstra.features(spectrum), graph, self.options, self.theta, nbest=nbest)
+
+    def decode(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> DecodingResult:
+        return self.passes(spectrum, graph, nbest).result()
+
+    def decode_speaker(self, spectra: Sequence[Array], graph: WordGraph) -> list[DecodingResult]:
+        """Transform all the means, then shift each state, and decode again."""
+        if len(spectra) == 1:
+            return [self.decode(spectra[0], graph)]
+        models, features = self.models, [self.cepstra.features(spectrum) for spectrum in spectra]
+        for turn in range(TRANSFORM_ROUNDS):
+            sample = subsample(features, TRANSFORM_UTTERANCES, turn)
+            models = transform_means(
+                models, [speaker_statistics(MultiPass(models, one, graph, self.options)) for one in sample]
+            )
+        distortions, statistics = [], []
+        for one in features:
+            passes = MultiPass(models, one, graph, self.options)
+            distortions.append(passes.distortion)
+            statistics.append(speaker_statistics(passes))
+        return [
+            MultiPass(own, one, graph, self.options, self.theta, distortion).result()
+            for own, one, distortion in zip(
+                StateShifts(models, statistics).leave_one_out(), features, distortions, strict=True
+            )
+        ]
+
+    def compensated(self, compensation: str, theta: Parameters | None) -> AcousticModel:
+        return PlainGmm(self.models.words, self.cepstra) if compensation == "none" else self.in_environment(theta)
+
+    def in_environment(self, theta: Parameters | None) -> Self:
+        return self if theta is None else replace(self, models=replace(self.models, prior=prior_of(theta)), theta=theta)
+
+    def neutral_environment(self) -> Parameters:
+        return neutral_environment(self.models.prior)
+
+    def to_arrays(self) -> dict[str, Array]:
+        return self.models.to_arrays()
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array], word_count: int, cepstra: Cepstra, options: VtsOptions) -> Self:
+        return cls(ModelSet.from_arrays(arrays, word_count), cepstra, options)
+
+
+def speaker_statistics(passes: MultiPass) -> SpeakerStatistics:
+    """Over the strings of the full pass, weighted by their posteriors."""
+    words, full = passes.full
+    weights = posteriors(full.found.scores, SPEAKER_ACOUSTIC_SCALE)
+    return SpeakerStatistics.of(passes.models, words, full, weights, passes.estimator)

@@ -1,1 +1,0 @@
-"""Fitting the models, or the features, to the noise, the channel and the speaker."""

@@ -1,0 +1,1 @@
+"""Packed Gaussian mixtures: their scores, statistics and estimation."""

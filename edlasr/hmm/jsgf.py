@@ -1,0 +1,210 @@
+"""Grammars in the JSpeech Grammar Format (JSGF 1.0), compiled to word graphs."""
+
+import difflib
+import math
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
+
+from edlasr.corpus.tables import to_token
+from edlasr.errors import UserError
+from edlasr.hmm.graph import START, NullArc, WordArc, WordGraph
+
+MAX_WORD_ARCS = 20_000
+MAX_STEPS = 10 * MAX_WORD_ARCS  # of expansion, which rules with no words also take
+MAX_CHARACTERS = 1_000_000
+END = 1  # the final node
+
+_SYNTAX = r"""
+start: HEADER? (NAME_LINE)? (IMPORT | rule)*
+rule: [PUBLIC] RULE "=" alternatives ";"
+alternatives: alternative ("|" alternative)*
+alternative: [WEIGHT] item+
+?item: WORD | QUOTED | RULE
+     | "(" alternatives ")"
+     | "[" alternatives "]" -> optional
+     | item "*" -> any_number
+     | item "+" -> one_or_more
+
+HEADER.2: /#JSGF[^;\n]*;/i
+NAME_LINE.2: /grammar\s+[^\s;]+\s*;/
+IMPORT.2: /import\s*<[^>\n]*>\s*;/
+PUBLIC.2: "public"
+RULE: /<[^\s<>]+>/
+WEIGHT: /\/[^\/*\n][^\/\n]*\//
+QUOTED: /"(\\.|[^"\\\n])*"/
+WORD: /[^\s;=|*+<>()\[\]{}\/"]+/
+%ignore /\s+/
+%ignore /\/\/[^\n]*/
+%ignore /\/\*(.|\n)*?\*\//
+%ignore /\{(\\.|[^}\\])*\}/
+"""
+
+
+def compile_grammar(text: str, words: Sequence[str], lm_weight: float, word_penalty: float) -> WordGraph:
+    """The strings of all public rules. `words` are the model's tokens. Tags are ignored."""
+    if len(text) > MAX_CHARACTERS:
+        raise UserError(f"too large: a grammar may have {MAX_CHARACTERS:,} characters")
+    compiler = _Compiler(_rules(text), words, lm_weight, word_penalty)
+    public = [rule.children[1] for rule in compiler.rules.values() if rule.children[0]]
+    if not public:
+        raise UserError("no rule is public, so the grammar allows nothing; write `public <name> = ...;`")
+    for name in public:
+        try:
+            compiler.expand(name, START, END, 0.0)
+        except RecursionError:
+            raise UserError(f"line {name.line}: {name} is too large to compile: it nests too deeply") from None
+    graph = WordGraph.build(compiler.nodes, compiler.word_arcs, compiler.null_arcs, {END: 0.0})
+    if not compiler.word_arcs or not _reaches_end(graph):
+        raise UserError(f"line {public[0].line}: the grammar allows no string of words")
+    return graph
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_SYNTAX, parser="lalr", maybe_placeholders=True)
+
+
+def _rules(text: str) -> dict[str, Tree[Token]]:
+    try:
+        parts: list[Any] = _parser().parse(text).children
+    except UnexpectedInput as error:
+        raise UserError(f"line {error.line}: {_syntax_problem(error)}") from None
+    rules: dict[str, Tree[Token]] = {}
+    for part in parts:
+        if isinstance(part, Tree):
+            name: Any = part.children[1]
+            if rules.setdefault(str(name), part) is not part:
+                raise UserError(f"line {name.line}: the rule {name} is defined twice")
+        elif part.type == "IMPORT":
+            raise UserError(f"line {part.line}: imports are not supported; copy the rules into this file")
+    return rules
+
+
+def _syntax_problem(error: UnexpectedInput) -> str:
+    if isinstance(error, UnexpectedCharacters):
+        return f"syntax error at {error.char!r}"
+    assert isinstance(error, UnexpectedToken)
+    if error.token.type == "$END":
+        return "syntax error: the file ends inside a rule; is a `;` or a bracket missing?"
+    hint = "; is a `;` missing before this rule?" if error.token == "=" else ""
+    return f"syntax error at {str(error.token)!r}{hint}"
+
+
+class _Compiler:
+    """Thompson's construction: each expansion becomes the arcs between two given nodes."""
+
+    def __init__(self, rules: dict[str, Any], words: Sequence[str], lm_weight: float, word_penalty: float) -> None:
+        self.rules, self.numbers = rules, {word: number for number, word in enumerate(words)}
+        self.lm_weight, self.word_penalty = lm_weight, word_penalty
+        self.word_arcs: list[WordArc] = []
+        self.null_arcs: list[NullArc] = []
+        self.nodes, self.steps = 2, 0
+        self.open_rules: dict[str, tuple[int, int]] = {}  # those being expanded, with their first and last nodes
+
+    def expand(self, item: Any, source: int, target: int, weight: float) -> None:
+        self.steps += 1
+        if self.steps > MAX_STEPS or len(self.word_arcs) > MAX_WORD_ARCS:
+            name = self.rules[next(iter(self.open_rules))].children[1]
+            raise UserError(
+                f"line {name.line}: {name} is too large to compile: with its rules written out, a grammar may hold "
+                f"{MAX_WORD_ARCS:,} words"
+            )
+        if isinstance(item, Token):
+            (self._rule if item.type == "RULE" else self._word)(item, source, target, weight)
+        elif item.data == "alternatives":
+            self._alternatives(item.children, source, target, weight)
+        elif item.data == "optional":
+            self.null_arcs.append((source, target, weight))
+            self.expand(item.children[0], source, target, weight)
+        else:  # a loop has nodes of its own, so that it repeats nothing else
+            first, last = self._node(), self._node()
+            self.null_arcs += [(source, first, weight), (last, first, 0.0), (last, target, 0.0)]
+            self.null_arcs += [(source, target, weight)] if item.data == "any_number" else []
+            self.expand(item.children[0], first, last, 0.0)
+
+    def _node(self) -> int:
+        self.nodes += 1
+        return self.nodes - 1
+
+    def _alternatives(self, alternatives: list[Any], source: int, target: int, weight: float) -> None:
+        """Weights count relative to the largest, so that a longer list of choices costs nothing more."""
+        given = [alternative.children[0] for alternative in alternatives]
+        if any(given) and not all(given):
+            raise UserError(f"line {next(filter(None, given)).line}: give every alternative a weight, or none")
+        shares = [_weight(token) if token else 1.0 for token in given]
+        largest = max(shares)
+        for alternative, share in zip(alternatives, shares, strict=True):
+            if share:
+                items = self._joined(alternative.children[1:])
+                nodes = [source, *(self._node() for _ in items[1:]), target]
+                own = weight + self.lm_weight * math.log(share / largest)
+                for place, item in enumerate(items):
+                    self.expand(item, nodes[place], nodes[place + 1], 0.0 if place else own)
+
+    def _joined(self, items: list[Any]) -> list[Any]:
+        """`zoom in` may be written without quotes, where the model has that word and lacks one of its parts."""
+        joined, place = [], 0
+        while place < len(items):
+            length = 1
+            for count in range(2, 6):
+                parts = items[place : place + count]
+                if len(parts) < count or not all(isinstance(one, Token) and one.type == "WORD" for one in parts):
+                    break
+                if to_token(" ".join(parts)) in self.numbers and not all(to_token(p) in self.numbers for p in parts):
+                    length = count
+            first = items[place]
+            joined.append(first if length == 1 else first.update(value=" ".join(items[place : place + length])))
+            place += length
+        return joined
+
+    def _word(self, token: Token, source: int, target: int, weight: float) -> None:
+        word = to_token(re.sub(r"\\(.)", r"\1", token[1:-1]) if token.type == "QUOTED" else token)
+        if word not in self.numbers:
+            close = difflib.get_close_matches(word.lower(), self.numbers, 1)
+            hint = f"; did you mean {close[0]}?" if close else ""
+            raise UserError(f"line {token.line}: the model has no word {word}{hint}")
+        self.word_arcs.append((source, target, self.numbers[word], weight - self.word_penalty))
+
+    def _rule(self, token: Token, source: int, target: int, weight: float) -> None:
+        name = str(token) if token in self.rules else f"<{token[1:].rpartition('.')[2]}"  # it may be qualified
+        if name == "<NULL>":
+            self.null_arcs.append((source, target, weight))
+        elif name in self.open_rules:
+            first, last = self.open_rules[name]
+            if last != target:
+                raise UserError(f"line {token.line}: {token} refers to itself, which a rule may do only at its end")
+            self.null_arcs.append((source, first, weight))
+        elif name in self.rules:
+            first = self._node()
+            self.null_arcs.append((source, first, weight))
+            self.open_rules[name] = first, target
+            self.expand(self.rules[name].children[2], first, target, 0.0)
+            del self.open_rules[name]
+        elif name != "<VOID>":
+            raise UserError(f"line {token.line}: the rule {token} is not defined")
+
+
+def _weight(token: Token) -> float:
+    try:
+        weight = float(token[1:-1].strip().rstrip("fF"))
+    except ValueError:
+        weight = math.nan
+    if not 0 <= weight < math.inf:
+        raise UserError(f"line {token.line}: the weight {token} must be a number, and not negative")
+    return weight
+
+
+def _reaches_end(graph: WordGraph) -> bool:
+    onward: dict[int, list[int]] = {}
+    for source, target, _ in [*graph.arcs.tolist(), *graph.null_arcs]:
+        onward.setdefault(source, []).append(target)
+    reached, waiting = {START}, [START]
+    while waiting:
+        fresh = set(onward.get(waiting.pop(), ())) - reached
+        reached |= fresh
+        waiting += fresh
+    return END in reached

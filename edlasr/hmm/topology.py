@@ -1,0 +1,39 @@
+"""The states of each word, and their transitions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from edlasr.arrays import Array
+
+SILENCE = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """A left-to-right chain of states for each word, with no skips. State 0 is the silence that all words share.
+
+    Word w owns states `first_state[w]:first_state[w + 1]`. `stay` is each state's self-loop probability, as float32;
+    the rest goes to the next state. The length of a silence is free.
+    """
+
+    first_state: Array
+    stay: Array
+
+    @property
+    def word_count(self) -> int:
+        return len(self.first_state) - 1
+
+    @cached_property
+    def state_counts(self) -> Array:
+        """For each word. It is also the fewest frames that the word can take."""
+        return np.diff(self.first_state)
+
+    @cached_property
+    def expected_frames(self) -> Array:
+        """For each word."""
+        return np.add.reduceat(1 / (1 - self.stay), self.first_state[:-1])
+
+    def states_of(self, word: int) -> Array:
+        return np.arange(self.first_state[word], self.first_state[word + 1])

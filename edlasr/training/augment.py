@@ -1,0 +1,74 @@
+"""Random variations of a take, made from its log-mel energies: another voice, pace, microphone and noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edlasr.arrays import Array
+from edlasr.compiled import kernel
+from edlasr.features.cepstra import DCT
+from edlasr.features.frontend import BANDS, FrontEnd, band_centres
+
+WARP = 0.15  # the most that frequencies are scaled by, as a log
+PACE = 0.2  # likewise for time
+NOISE_CHANCE = 0.8
+BABBLE_CHANCE = 0.6
+SNR_RANGE = (0.0, 30.0)
+NOISE_FRAMES = 2000
+TALKERS, WORD_FRAMES = 8, 30  # in the babble: how many talk at once, and how long a word is loud
+EXCERPT_FRAMES = 100
+ACTIVE_SHARE = 0.3  # a word's usual power, beside its loudest frame's
+COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float32)  # deviation of a noise's cepstrum
+
+
+@dataclass(frozen=True, eq=False)
+class Augmenter:
+    """`steady` and `babble` are (frames, BANDS) mel energies of generated noise. Nothing recorded goes into them
+    but the training takes themselves."""
+
+    centres: Array
+    steady: Array
+    babble: Array
+
+    @classmethod
+    def build(cls, front_end: FrontEnd, spectra: Sequence[Array], rng: np.random.Generator) -> "Augmenter":
+        white = front_end.band_power(rng.standard_normal((NOISE_FRAMES + 3) * front_end.hop, np.float32))
+        flicker = (white / white.mean(axis=0))[:NOISE_FRAMES, :BANDS]
+        babble = np.zeros_like(flicker)
+        for _ in range(TALKERS * NOISE_FRAMES // WORD_FRAMES):
+            spectrum = spectra[int(rng.integers(len(spectra)))]
+            start = rng.integers(max(len(spectrum) - EXCERPT_FRAMES, 0) + 1)
+            power = np.exp(spectrum[start : start + EXCERPT_FRAMES, :BANDS])
+            babble[(rng.integers(NOISE_FRAMES) + np.arange(len(power))) % NOISE_FRAMES] += power
+        colour = np.exp(np.log(babble.mean(axis=0)) @ DCT[:2].T @ DCT[:2])
+        return cls(band_centres(front_end.rate), flicker * colour, babble * np.sqrt(flicker))
+
+    def vary(self, spectrum: Array, rng: np.random.Generator) -> Array:
+        warp, pace, noise, babble, snr = rng.random(5)
+        bands = np.interp(self.centres * np.exp(WARP * (2 * warp - 1)), self.centres, np.arange(BANDS))
+        times = np.arange(0, len(spectrum) - 0.999, np.exp(PACE * (2 * pace - 1)))
+        channel, colour = (rng.standard_normal((2, len(DCT)), np.float32) * COLOUR) @ DCT
+        power = np.exp(_interpolate(spectrum, times, bands) + channel / 2)
+        if noise < NOISE_CHANCE:
+            source, tint = (self.babble, colour / 2) if babble < BABBLE_CHANCE else (self.steady, colour)
+            added = source.take(rng.integers(NOISE_FRAMES) + np.arange(len(power)), axis=0, mode="wrap") * np.exp(tint)
+            loudest = power.sum(axis=1).max()
+            decibels = SNR_RANGE[0] + snr * (SNR_RANGE[1] - SNR_RANGE[0])
+            added *= np.float32(ACTIVE_SHARE * loudest * len(added) / added.sum() / 10 ** (decibels / 10))
+            # Speech and noise meet in a random phase.
+            power += added + np.sqrt(power * added) * (2 * rng.random(power.shape, np.float32) - 1)
+        power = np.hstack([power, power.sum(axis=1, keepdims=True)])
+        return np.log(power / power[:, -1].max())
+
+
+@kernel
+def _interpolate(spectrum: Array, times: Array, bands: Array) -> Array:
+    """The nearest frame to each time, read between its bands."""
+    result = np.empty((len(times), len(bands)), np.float32)
+    for t in range(len(times)):
+        frame = spectrum[int(times[t] + 0.5)]
+        for b in range(len(bands)):
+            below = int(bands[b])
+            result[t, b] = frame[below] + (bands[b] - below) * (frame[below + 1] - frame[below])
+    return result

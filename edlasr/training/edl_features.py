@@ -1,0 +1,138 @@
+"""EDL in the feature domain, as the paper has it: θ shapes the estimate of the clean log-mel energies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from edlasr.acoustic.plain import PlainGmm
+from edlasr.arrays import Array, as_float32
+from edlasr.compensation.environment import Parameters
+from edlasr.compensation.feature_vts import (
+    CleanSpeech,
+    FeatureCompensation,
+    NoisySpectrum,
+    neutral_environment,
+    quiet_level,
+)
+from edlasr.features.cepstra import FEATURES
+from edlasr.features.frontend import BANDS
+from edlasr.gmm.models import columns
+from edlasr.gmm.scoring import Likelihoods, expand, gaussian_coefficients
+from edlasr.hmm.graph import WordGraph, Words
+from edlasr.hmm.search import search
+from edlasr.jobs import subsample
+from edlasr.training.examples import Example
+from edlasr.training.mce import frames_per_word
+
+CLEAN_GAUSSIANS = 32
+CLEAN_FRAMES = 4000
+START_CLIPS = 100
+START_ITERATIONS = 4
+COMPETITORS = 6
+
+# How far a GPD step moves each kind of parameter.
+STEPS = {"noise": 1.0, "log_noise_variance": 1.0, "log_rho": 1.0, "channel": 1.0, "floor": 2.0}
+_NEIGHBOURS = np.exp(-0.5 * (np.subtract.outer(np.arange(BANDS), np.arange(BANDS)) / 1.5) ** 2)
+
+
+def fit_clean_speech(examples: Sequence[Example], seed: int) -> CleanSpeech:
+    from sklearn.mixture import GaussianMixture
+
+    rng = np.random.default_rng(seed)
+    spectra = (examples[index].spectrum for index in rng.integers(0, len(examples), CLEAN_FRAMES))
+    frames = np.array([spectrum[rng.integers(len(spectrum)), :BANDS] for spectrum in spectra], float)
+    gmm = GaussianMixture(
+        CLEAN_GAUSSIANS,
+        covariance_type="diag",
+        reg_covar=0.05,
+        tol=0.05,
+        init_params="random_from_data",
+        random_state=seed,
+    ).fit(frames)
+    return CleanSpeech(as_float32(gmm.means_), as_float32(gmm.covariances_), as_float32(np.log(gmm.weights_)))
+
+
+class Prepared(NamedTuple):
+    """`graph` lists the true string and then its competitors, whose `words` it numbers by place."""
+
+    noisy: NoisySpectrum
+    words: Words
+    graph: WordGraph
+    frames_per_word: float
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureObjective:
+    """An `mce.Objective`."""
+
+    acoustic: PlainGmm
+    graph: WordGraph
+
+    steps = STEPS
+
+    def smoothed(self, gradient: Array) -> Array:
+        return _NEIGHBOURS @ gradient if len(gradient) == BANDS else gradient
+
+    def log_mel(self, theta: Parameters) -> tuple[Array, Array]:
+        return theta["noise"], theta["channel"]
+
+    def decoder(self, theta: Parameters | None) -> PlainGmm:
+        return self.acoustic.in_environment(theta)
+
+    def prepare(self, example: Example, theta: Parameters) -> Prepared | None:
+        result = self.decoder(theta).decode(example.spectrum, self.graph, COMPETITORS)
+        if not (competitors := result.competitors(example.words, COMPETITORS)):
+            return None
+        words, graph = self.graph.select([example.words, *competitors])
+        return Prepared(NoisySpectrum(example.spectrum), words, graph, frames_per_word(example))
+
+    def misclassification(self, prepared: Prepared, theta: Parameters) -> tuple[float, Parameters]:
+        acoustic, compensation = self.acoustic, FeatureCompensation(prepared.noisy, theta)
+        features, models = acoustic.cepstra.features(compensation.clean), acoustic.word_models.subset(prepared.words)
+        table = columns(acoustic.coefficients, acoustic.word_models.gaussians_of(prepared.words))
+        likelihoods = Likelihoods.of(models, expand(features), table)
+        found = search(prepared.graph, models.topology, likelihoods.state_scores)
+        weights = np.zeros(len(found.scores), np.float32)
+        weights[[0, 1 + int(found.scores[1:].argmax())]] = np.array([-1, 1]) / prepared.frames_per_word
+        by_expanded = likelihoods.posteriors(found, weights) @ table[:-1].T
+        by_features = 2 * features * by_expanded[:, :FEATURES] + by_expanded[:, FEATURES:]
+        return float(weights @ found.scores), compensation.gradient(acoustic.cepstra.backpropagate(by_features))
+
+    def start(self, examples: Sequence[Example]) -> Parameters:
+        """EM for μn, Σn and h on the noisy frames, against the clean GMM mapped through the mismatch function."""
+        from scipy.special import expit, softmax
+
+        theta, gmm = neutral_environment(), self.acoustic.clean_speech
+        assert gmm is not None
+        spectra = [one.spectrum for one in subsample(examples, START_CLIPS)]
+        clips = [(expand(spectrum[:, :BANDS]), quiet_level(spectrum)) for spectrum in spectra]
+        for _ in range(START_ITERATIONS):
+            noise_variance = np.exp(theta["log_noise_variance"])
+            hessian, gradient, scatter = (
+                np.tile(np.eye(2), (BANDS, 1, 1)),
+                np.zeros((BANDS, 2)),
+                np.ones((2, BANDS)),
+            )
+            for frames, level in clips:
+                speech, noise = gmm.means + theta["channel"], level + theta["noise"]
+                share, means = expit(speech - noise), np.logaddexp(speech, noise)
+                variances = share**2 * gmm.variances + (1 - share) ** 2 * noise_variance
+                table = gaussian_coefficients(as_float32(means.T), as_float32(variances.T), gmm.log_weights)
+                statistics = softmax(frames @ table, axis=1).T @ frames
+                squares, sums, counts = statistics[:, :BANDS], statistics[:, BANDS:-1], statistics[:, -1:]
+                slopes = np.stack([share, 1 - share], axis=2).transpose(1, 2, 0)
+                hessian += (slopes * (counts / variances).T[:, None]) @ slopes.transpose(0, 2, 1)
+                gradient += (slopes * ((sums - counts * means) / variances).T[:, None]).sum(axis=2)
+                heard = (1 - share) ** 2 / variances**2
+                scatter[0] += (heard * (squares - 2 * means * sums + counts * means**2)).sum(axis=0)
+                scatter[1] += (heard * counts * variances).sum(axis=0)
+            step = np.clip(np.linalg.solve(hessian, gradient[..., None])[..., 0], -2, 2)
+            theta["channel"] += step[:, 0]
+            theta["noise"] += step[:, 1]
+            theta["log_noise_variance"] += np.log(np.clip(scatter[0] / scatter[1], 0.3, 3))
+        # The floor goes lower in the bands where the noise stands higher over clean speech.
+        excess = np.mean([level for _, level in clips], axis=0) - theta["channel"] - np.exp(gmm.log_weights) @ gmm.means
+        theta["floor"] -= (excess - excess.mean()) / 2
+        return theta

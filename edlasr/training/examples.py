@@ -1,0 +1,121 @@
+"""Labelled utterances, and summing their statistics on the workers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edlasr.arrays import Array
+from edlasr.corpus.silence import quiet_frames
+from edlasr.features.cepstra import FEATURES, Cepstra
+from edlasr.gmm.estimation import estimate
+from edlasr.gmm.models import WordModels
+from edlasr.hmm.graph import WordGraph, Words, list_of, renumbered, vocabulary_of
+from edlasr.hmm.search import stretch
+from edlasr.jobs import Workers
+
+BATCH_FRAMES = 25_000
+MIN_CLEANER_TAKES = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    spectrum: Array
+    words: Words
+    speaker: str | None = None
+
+
+class Sums(NamedTuple):
+    """`statistics` is (2 * features + 1, gaussians). `memory` is whatever the next pass wants of each example."""
+
+    statistics: Array
+    log_likelihood: float
+    memory: Any = None
+
+
+# From the models of a transcript's words, its graph, an example's features and the memory of the last pass.
+Gather = Callable[[WordModels, WordGraph, Array, Any], Sums]
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The `examples` are sorted by transcript. Features are made as they are needed, which halves the memory.
+
+    `prior_frames` is how many frames' worth of the typical variance each Gaussian starts with.
+    """
+
+    examples: Sequence[Example]
+    words: Sequence[str]
+    cepstra: Cepstra
+    prior_frames: float
+
+    @property
+    def word_count(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def occurrences(self) -> Array:
+        """Of each word."""
+        return np.bincount([word for one in self.examples for word in one.words], minlength=self.word_count)
+
+    @cached_property
+    def frame_count(self) -> int:
+        return sum(len(one.spectrum) for one in self.examples)
+
+    def cleaner_half(self) -> "TrainingSet":
+        """For each word, the half of its examples that have the deepest pauses."""
+        energies = (one.spectrum[:, -1] for one in self.examples)
+        floors = [energy[quiet_frames(energy, 0.1)[-1]] for energy in energies]
+        by_word: list[list[int]] = [[] for _ in range(self.word_count)]
+        for index in np.argsort(floors, kind="stable"):
+            for word in set(self.examples[index].words):
+                by_word[word].append(int(index))
+        chosen = {index for own in by_word for index in own[: max(len(own) // 2, MIN_CLEANER_TAKES)]}
+        return replace(self, examples=[self.examples[index] for index in sorted(chosen)])
+
+    def accumulate(
+        self, models: WordModels, gather: Gather, workers: Workers, memory: Sequence[Any] | None = None
+    ) -> Sums:
+        """Add up `gather` over the examples. The `memory`, in and out, has an entry for each."""
+        memory = memory or [None] * len(self.examples)
+        vocabularies, tasks = [], []
+        for batch in self._batches:
+            examples = self.examples[batch]
+            vocabularies.append(words := vocabulary_of(one.words for one in examples))
+            transcripts = renumbered((one.words for one in examples), words)
+            rows = list(zip(transcripts, (one.spectrum for one in examples), memory[batch], strict=True))
+            tasks.append(partial(_accumulate, gather, models.subset(words), self.cepstra, rows))
+        total, log_likelihood, remembered = np.zeros((2 * FEATURES + 1, len(models.log_weights))), 0.0, []
+        for words, part in zip(vocabularies, workers.run(tasks, "training"), strict=True):
+            total[:, models.gaussians_of(words)] += part.statistics
+            log_likelihood += part.log_likelihood
+            remembered += part.memory
+        return Sums(total, log_likelihood, remembered)
+
+    def estimate(self, models: WordModels, statistics: Array) -> WordModels:
+        return estimate(models, statistics, self.occurrences, self.prior_frames)
+
+    @cached_property
+    def _batches(self) -> list[slice]:
+        numbers = np.cumsum([len(one.spectrum) for one in self.examples]) // BATCH_FRAMES
+        starts = np.flatnonzero(np.diff(numbers, prepend=-1)).tolist()
+        return [slice(start, end) for start, end in zip(starts, [*starts[1:], len(numbers)], strict=True)]
+
+
+def _accumulate(gather: Gather, models: WordModels, cepstra: Cepstra, rows: Sequence[tuple[Words, Array, Any]]) -> Sums:
+    by_gaussian, log_likelihood, remembered = np.zeros((len(models.log_weights), 2 * FEATURES + 1)), 0.0, []
+    for transcript, group in groupby(rows, lambda row: row[0]):
+        words = vocabulary_of([transcript])
+        own, graph = models.subset(words), list_of(renumbered([transcript], words))
+        needed = int(models.topology.state_counts[list(transcript)].sum())
+        statistics = np.zeros((2 * FEATURES + 1, len(own.log_weights)))
+        for _, spectrum, memory in group:
+            sums = gather(own, graph, cepstra.features(stretch(spectrum, needed)), memory)
+            statistics += sums.statistics
+            log_likelihood += sums.log_likelihood
+            remembered.append(sums.memory)
+        by_gaussian[models.gaussians_of(words)] += statistics.T
+    return Sums(by_gaussian.T, log_likelihood, remembered)

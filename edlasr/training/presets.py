@@ -1,0 +1,152 @@
+"""The presets: how each sizes its word models, trains them, and learns an environment for them."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edlasr.acoustic.plain import PlainGmm
+from edlasr.acoustic.protocol import AcousticModel
+from edlasr.acoustic.vts import VtsGmm
+from edlasr.arrays import Array
+from edlasr.features.cepstra import Cepstra
+from edlasr.features.frontend import FrontEnd
+from edlasr.gmm.models import WordModels
+from edlasr.hmm.graph import WordGraph
+from edlasr.hmm.topology import SILENCE
+from edlasr.jobs import Workers
+from edlasr.training.adaptive import AdaptiveTrainer
+from edlasr.training.augment import Augmenter
+from edlasr.training.edl_features import FeatureObjective, fit_clean_speech
+from edlasr.training.edl_models import ModelObjective
+from edlasr.training.examples import Example, TrainingSet
+from edlasr.training.flat_start import first_alignment
+from edlasr.training.mce import Objective
+from edlasr.training.mmi import MmiTrainer
+from edlasr.training.settings import MAX_STATES, TrainSettings
+from edlasr.training.viterbi import initial_models, train_viterbi
+
+MIN_STATES, MIN_GAUSSIANS = 5, 2
+SILENCE_GAUSSIANS, FAST_MATCH_SILENCE_GAUSSIANS = 16, 4
+EPOCHS = 3
+PRESENTED_WORDS = (4000, 30_000)  # the fewest and the most that the default epochs amount to
+
+
+@dataclass(frozen=True)
+class Job:
+    """What training starts from: the data, its cleaner half with a first alignment, and the sizes that follow.
+
+    `states` is for each word, and `sizes` is the number of Gaussians for each state. `graph` is what will be decoded.
+    """
+
+    data: TrainingSet
+    cleaner: TrainingSet
+    spans: Sequence[Array]
+    states: Array
+    sizes: Array
+    graph: WordGraph
+    front_end: FrontEnd
+    settings: TrainSettings
+    baum_welch: int
+    workers: Workers
+
+    def initial_models(self) -> WordModels:
+        return initial_models(self.cleaner, self.spans, self.states, self.workers)
+
+
+@dataclass(frozen=True)
+class Preset:
+    """`c0` takes the place of log energy. A word gets a state for each `frames_per_state` of its median length, and
+    a Gaussian in each state for every `takes_per_gaussian` times that it was said.
+    """
+
+    c0: bool
+    frames_per_state: float
+    takes_per_gaussian: int
+    max_gaussians: int
+    prior_frames: float
+    baum_welch: int
+    fit: Callable[[Job], AcousticModel]
+    objective: Callable[[Any, WordGraph], Objective]
+
+    def train(
+        self,
+        examples: Sequence[Example],
+        words: Sequence[str],
+        graph: WordGraph,
+        front_end: FrontEnd,
+        settings: TrainSettings,
+        workers: Workers,
+    ) -> AcousticModel:
+        in_order = sorted(examples, key=lambda one: one.words)
+        data = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
+        cleaner = data.cleaner_half()
+        spans, lengths = first_alignment(cleaner, workers)
+        states = np.rint(lengths / self.frames_per_state).astype(int).clip(MIN_STATES, MAX_STATES)
+        mixtures = np.clip(data.occurrences // self.takes_per_gaussian, MIN_GAUSSIANS, self.max_gaussians)
+        states[:], mixtures[:] = settings.states or states, settings.mixtures or mixtures
+        return self.fit(
+            Job(
+                data=data,
+                cleaner=cleaner,
+                spans=spans,
+                states=states,
+                sizes=np.concatenate([[SILENCE_GAUSSIANS], np.repeat(mixtures, states)]),
+                graph=graph,
+                front_end=front_end,
+                settings=settings,
+                baum_welch=self.baum_welch if settings.baum_welch is None else settings.baum_welch,
+                workers=workers,
+            )
+        )
+
+
+def _fit_paper(job: Job) -> PlainGmm:
+    from edlasr.training.baum_welch import train_baum_welch
+
+    models = train_viterbi(job.data, job.initial_models(), job.sizes, job.settings.seed, job.workers)
+    models = train_baum_welch(job.data, models, job.baum_welch, job.workers)
+    return PlainGmm(models, job.data.cepstra, fit_clean_speech(job.data.examples, job.settings.seed))
+
+
+def _fit_best(job: Job) -> VtsGmm:
+    data, settings, workers = job.data, job.settings, job.workers
+    small = np.ones_like(job.sizes)
+    small[SILENCE] = FAST_MATCH_SILENCE_GAUSSIANS
+    start = train_viterbi(job.cleaner, job.initial_models(), small, settings.seed, workers)
+    models = AdaptiveTrainer(data, start, settings.vts, workers).train(job.sizes, job.baum_welch, settings.seed)
+
+    words = data.occurrences.sum()
+    epochs = np.clip(EPOCHS * words, *PRESENTED_WORDS) / words if settings.epochs is None else settings.epochs
+    spectra, rng = [one.spectrum for one in job.cleaner.examples], np.random.default_rng(settings.seed)
+    trainer = MmiTrainer(
+        job.graph, Augmenter.build(job.front_end, spectra, rng) if settings.augment else None, settings.seed
+    )
+    acoustic = VtsGmm(models, data.cepstra, settings.vts)
+    return trainer.train(acoustic, data.examples, math.ceil(epochs * len(data.examples)), workers)
+
+
+PRESETS = {
+    "best": Preset(
+        c0=True,
+        frames_per_state=2.5,
+        takes_per_gaussian=10,
+        max_gaussians=6,
+        prior_frames=20.0,
+        baum_welch=1,
+        fit=_fit_best,
+        objective=ModelObjective,
+    ),
+    "paper": Preset(
+        c0=False,
+        frames_per_state=3.0,
+        takes_per_gaussian=16,
+        max_gaussians=8,
+        prior_frames=300.0,
+        baum_welch=2,
+        fit=_fit_paper,
+        objective=FeatureObjective,
+    ),
+}

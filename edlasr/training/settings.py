@@ -1,0 +1,60 @@
+"""Every choice that users have in training and adapting, with its default. Flags, YAML and Python all come here."""
+
+from dataclasses import dataclass, field
+
+from edlasr.compensation.options import VtsOptions
+from edlasr.enhance.settings import require_front_end_method
+from edlasr.errors import UserError, require_choice, require_number, require_whole
+
+PRESETS = ("best", "paper")
+COMPENSATIONS = ("none", "feature", "model")
+MAX_WORDS = 10_000
+MAX_STATES = 100
+MAX_MIXTURES = 64
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """The options of `edlasr train`. `Recognizer` describes them. Where one is None, the preset chooses."""
+
+    preset: str = "best"
+    states: int | None = None
+    mixtures: int | None = None
+    denoise: str | None = None
+    cmn: bool = False
+    baum_welch: int | None = None
+    epochs: int | None = None
+    augment: bool = True
+    lm_weight: float = 13.0
+    word_penalty: float = 0.0
+    vts: VtsOptions = field(default_factory=VtsOptions)
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_choice("preset", self.preset, PRESETS)
+        require_front_end_method(self.denoise)
+        if self.cmn and self.preset != "paper":
+            raise UserError("cmn goes with the preset paper; best estimates the channel itself")
+        if self.epochs and self.preset == "paper":
+            raise UserError("epochs go with the preset best; paper has no discriminative training")
+        require_whole("seed", self.seed, 0, 2**32 - 1)
+        require_number("lm_weight", self.lm_weight, 0, 1000)
+        require_number("word_penalty", self.word_penalty, -1000, 10_000)
+        limits = {"states": (1, MAX_STATES), "mixtures": (1, MAX_MIXTURES), "baum_welch": (0, 100), "epochs": (0, 1000)}
+        for name, (least, most) in limits.items():
+            if getattr(self, name) is not None:
+                require_whole(name, getattr(self, name), least, most)
+
+
+@dataclass(frozen=True)
+class AdaptSettings:
+    """`words` is how many confusable words MCE trains on. Without a `compensation`, the model chooses."""
+
+    compensation: str | None = None
+    iterations: int = 10
+    words: int = 18
+
+    def __post_init__(self) -> None:
+        require_choice("compensation", self.compensation, (None, *COMPENSATIONS[1:]))
+        require_whole("iterations", self.iterations, 0, 1000)
+        require_whole("words", self.words, 1, MAX_WORDS)

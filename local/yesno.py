@@ -1,0 +1,20 @@
+#!/usr/bin/env python3
+"""Fetch and prepare yesno (OpenSLR resource 1), Kaldi's first example: one speaker, 60 strings of eight words."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from fetch import Row, fetch_and_prepare
+
+URL = "https://www.openslr.org/resources/1/waves_yesno.tar.gz"
+TRAINING_STRINGS = 31  # the first in order of name, as in Kaldi's recipe
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    for number, path in enumerate(sorted(folder.rglob("[01]_*.wav"))):
+        text = " ".join("yes" if digit == "1" else "no" for digit in path.stem.split("_"))
+        yield path, text, "one", "train" if number < TRAINING_STRINGS else "test"
+
+
+if __name__ == "__main__":
+    raise SystemExit(fetch_and_prepare(__doc__, URL, rows))
