@@ -50,11 +50,11 @@ def test_every_gradient_against_finite_differences(
         here, gradients = objective.misclassification(prepared, theta)
         for name in objective.steps:
             size = np.linalg.norm(gradients[name])
-            step = np.float32(0.005 * gradients[name] / size)
+            step = np.float32(0.02 * gradients[name] / size)
             above, below = (
                 objective.misclassification(prepared, theta | {name: theta[name] + x})[0] for x in (step, -step)
             )
-            slopes, rounding = np.array([above - here, here - below]) / 0.005, 0.003
+            slopes, rounding = np.array([above - here, here - below]) / 0.02, 0.003  # two float32 steps of a score
             assert slopes.min() - 0.02 * size - rounding < size < slopes.max() + 0.02 * size + rounding, name
 
 
