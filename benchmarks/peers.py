@@ -1,5 +1,6 @@
 """Other people's Python packages, each behind one function and with its own default settings."""
 
+import tempfile
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -99,3 +100,22 @@ def pocketsphinx(words: Sequence[str]) -> Callable[[Sound], str]:
         return decoder.hyp().hypstr if decoder.hyp() else ""
 
     return recognise
+
+
+def pocketsphinx_keywords(words: Sequence[str]) -> Callable[[Array, int], list[tuple[str, float]]]:
+    """Keyword search with its own English model and a lenient threshold: each detection, and its score."""
+    from pocketsphinx import Decoder
+
+    with tempfile.NamedTemporaryFile("w") as keywords:
+        keywords.write("".join(f"{word} /1e-20/\n" for word in words))
+        keywords.flush()
+        decoder = Decoder(kws=keywords.name, loglevel="FATAL")
+
+    def search(samples: Array, rate: int) -> list[tuple[str, float]]:
+        wide = resample(samples, rate, 16000)
+        decoder.start_utt()
+        decoder.process_raw(np.int16(wide / (np.abs(wide).max() + 1e-9) * 20000).tobytes(), full_utt=True)
+        decoder.end_utt()
+        return [(one.word.strip(), one.prob) for one in decoder.seg() or ()]
+
+    return search

@@ -102,10 +102,10 @@ class MultiPass:
         return Finalist(done.compensated.clean.subset(words), graph, distortion, self.estimator.log_prior(distortion))
 
     def result(self) -> DecodingResult:
-        first = self.fast_match.found
-        if len(self.shortlist) == 1:
-            return DecodingResult.of(first)
-        words, full = self.full
+        return DecodingResult.of(self.fast_match.found) if len(self.shortlist) == 1 else self.rescored()
+
+    def rescored(self) -> DecodingResult:
+        first, (words, full) = self.fast_match.found, self.full
         scores = full.found.scores
         places = leaders(scores, self.options.finalists, self.options.finalist_beam)
         if len(places) > 1 and self.graph.is_one_word:

@@ -6,16 +6,20 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from edlasr.acoustic.protocol import AcousticModel, DecodingResult
+from edlasr.acoustic.background import STAY, background_of
+from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
 from edlasr.compensation.feature_vts import CleanSpeech, FeatureCompensation, NoisySpectrum, neutral_environment
 from edlasr.compensation.options import VtsOptions
 from edlasr.features.cepstra import FEATURES, Cepstra
+from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import WordModels
 from edlasr.gmm.scoring import Likelihoods, coefficients, expand
 from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.search import search
+
+SPEECH_GAUSSIANS, SPEECH_WIDENING = 64, 1.5  # a sample of the words' Gaussians, widened, stands for any speech
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +42,23 @@ class PlainGmm:
             object.__setattr__(self, "coefficients", coefficients(self.word_models))
 
     def decode(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> DecodingResult:
+        return DecodingResult.of(search(graph, self.word_models.topology, self._scores(spectrum), max(nbest, 1)))
+
+    def with_background(self, recorded: Mixture | None) -> AcousticModel:
+        speech = Mixture.of_words(self.word_models, SPEECH_GAUSSIANS)
+        background = background_of(replace(speech, variances=speech.variances * SPEECH_WIDENING), recorded)
+        return PlainGmm(background.appended_to(self.word_models, STAY), self.cepstra, self.clean_speech, self.theta)
+
+    def decode_with_scores(self, spectrum: Array, graph: WordGraph, nbest: int) -> tuple[DecodingResult, FrameScores]:
+        scores = self._scores(spectrum)
+        found = search(graph, self.word_models.topology, scores, nbest)
+        states = found.path(0).states
+        return DecodingResult.of(found), FrameScores.of(states, scores[np.arange(len(states)), states], scores)
+
+    def _scores(self, spectrum: Array) -> Array:
         if self.theta is not None:
             spectrum = FeatureCompensation(NoisySpectrum(spectrum), self.theta).clean
-        likelihoods = Likelihoods.of(self.word_models, expand(self.cepstra.features(spectrum)), self.coefficients)
-        return DecodingResult.of(search(graph, self.word_models.topology, likelihoods.state_scores, max(nbest, 1)))
+        return Likelihoods.of(self.word_models, expand(self.cepstra.features(spectrum)), self.coefficients).state_scores
 
     def decode_speaker(self, spectra: Sequence[Array], graph: WordGraph) -> list[DecodingResult]:
         return [self.decode(spectrum, graph) for spectrum in spectra]
@@ -51,6 +68,9 @@ class PlainGmm:
 
     def in_environment(self, theta: Parameters | None) -> Self:
         return replace(self, theta=theta)
+
+    def before_discrimination(self) -> AcousticModel:
+        return self
 
     def neutral_environment(self) -> Parameters:
         return neutral_environment()

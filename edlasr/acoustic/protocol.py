@@ -4,13 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol, Self
 
+import numpy as np
+
+from edlasr.acoustic.background import HANDICAP
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
 from edlasr.compensation.options import VtsOptions
 from edlasr.features.cepstra import Cepstra
+from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.graph import WordGraph, Words
 from edlasr.hmm.search import Search
+from edlasr.hmm.topology import SILENCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,32 @@ class DecodingResult:
         return [string for string in ranked if string != truth][:count]
 
 
+@dataclass(frozen=True, eq=False)
+class FrameScores:
+    """What verification weighs, for each frame: the best path's state, and log-likelihoods.
+
+    `path` is under that state, and `fast_path` under the same state in the models that searched the whole graph.
+    Those also give the best of any word's states, `free`; the share of states that beat the path's, `rank`; and the
+    `silence` and the `background`. `log_prior` is that of whatever was fitted to the utterance.
+    """
+
+    states: Array
+    path: Array
+    fast_path: Array
+    free: Array
+    rank: Array
+    silence: Array
+    background: Array
+    log_prior: float
+
+    @classmethod
+    def of(cls, states: Array, path: Array, all_scores: Array, log_prior: float = 0.0) -> "FrameScores":
+        """`all_scores` is (frames, states), with the background last."""
+        fast_path, free = all_scores[np.arange(len(states)), states], all_scores[:, 1:-1].max(axis=1)
+        rank = np.count_nonzero(all_scores > fast_path[:, None], axis=1) / all_scores.shape[1]
+        return cls(states, path, fast_path, free, rank, all_scores[:, SILENCE], all_scores[:, -1] + HANDICAP, log_prior)
+
+
 class AcousticModel(Protocol):
     """Spectra are log-mel frames from the front end, with enough frames for some string of the graph."""
 
@@ -56,11 +87,20 @@ class AcousticModel(Protocol):
     def decode(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> DecodingResult:
         """`nbest` asks for that many strings for each word of the best one, however far behind they are."""
 
+    def with_background(self, recorded: Mixture | None) -> "AcousticModel":
+        """This model with one more word, the last, which stands for other speech and sounds."""
+
+    def decode_with_scores(self, spectrum: Array, graph: WordGraph, nbest: int) -> tuple[DecodingResult, FrameScores]:
+        """For a model `with_background`, and a graph that is no list."""
+
     def decode_speaker(self, spectra: Sequence[Array], graph: WordGraph) -> list[DecodingResult]:
         """The utterances of one speaker, adapting to them without labels if this kind can."""
 
     def compensated(self, compensation: str, theta: Parameters | None) -> "AcousticModel":
         """This model as it decodes under one of its `compensations`, in the environment θ if there is one."""
+
+    def before_discrimination(self) -> "AcousticModel":
+        """With its maximum-likelihood means, which have not learnt to force each training take to its label."""
 
     def neutral_environment(self) -> Parameters:
         """θ with no adaptation data."""

@@ -4,17 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
+import numpy as np
+
+from edlasr.acoustic.background import STAY, background_of
 from edlasr.acoustic.multipass import MultiPass
 from edlasr.acoustic.plain import PlainGmm
-from edlasr.acoustic.protocol import AcousticModel, DecodingResult
+from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores
 from edlasr.arrays import Array, posteriors
 from edlasr.compensation.environment import Parameters, neutral_environment, prior_of
 from edlasr.compensation.model_set import ModelSet
 from edlasr.compensation.options import VtsOptions
 from edlasr.compensation.speaker import SpeakerStatistics, StateShifts, transform_means
 from edlasr.features.cepstra import Cepstra
+from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.graph import WordGraph
+from edlasr.hmm.topology import SILENCE
 from edlasr.jobs import subsample
 
 SPEAKER_ACOUSTIC_SCALE = 0.1
@@ -46,6 +51,24 @@ class VtsGmm:
     def decode(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> DecodingResult:
         return self.passes(spectrum, graph, nbest).result()
 
+    def with_background(self, recorded: Mixture | None) -> AcousticModel:
+        models, speech = self.models, self.models.speech
+        first = speech.silence_size
+        background = background_of(
+            Mixture(speech.means[:, first:], speech.variances[:, first:], speech.log_weights[first:]), recorded
+        )
+        fast_match, words = (background.appended_to(own, STAY) for own in (models.fast_match, models.words))
+        return replace(self, models=replace(models, fast_match=fast_match, words=words))
+
+    def decode_with_scores(self, spectrum: Array, graph: WordGraph, nbest: int) -> tuple[DecodingResult, FrameScores]:
+        passes = self.passes(spectrum, graph, nbest)
+        (words, full), topology = passes.full, self.word_models.topology
+        own_states = full.found.path(0).states
+        states = np.concatenate([[SILENCE], *map(topology.states_of, words)])[own_states]
+        path = full.likelihoods.state_scores[np.arange(len(states)), own_states]
+        log_prior = passes.estimator.log_prior(full.compensated.distortion)
+        return passes.rescored(), FrameScores.of(states, path, passes.fast_match.likelihoods.state_scores, log_prior)
+
     def decode_speaker(self, spectra: Sequence[Array], graph: WordGraph) -> list[DecodingResult]:
         """Transform all the means, then shift each state, and decode again."""
         if len(spectra) == 1:
@@ -73,6 +96,12 @@ class VtsGmm:
 
     def in_environment(self, theta: Parameters | None) -> Self:
         return self if theta is None else replace(self, models=replace(self.models, prior=prior_of(theta)), theta=theta)
+
+    def before_discrimination(self) -> AcousticModel:
+        words = replace(self.word_models, means=self.word_models.means - self.models.drift)
+        return replace(
+            self, models=replace(self.models, words=words), options=replace(self.options, shortlist_beam=1e9)
+        )
 
     def neutral_environment(self) -> Parameters:
         return neutral_environment(self.models.prior)

@@ -16,14 +16,16 @@ from edlasr.errors import UserError
 
 COMMANDS = {
     "prepare": "turn a corpus into train, dev and test data directories",
-    "validate": "list every problem in a data directory",
+    "validate": "list the problems and the doubtful takes in a data directory",
     "features": "export MFCCs as a Kaldi archive",
     "train": "train word models",
+    "enroll": "add words or a voice to a model",
     "adapt": "learn an environment from labelled noisy speech (EDL)",
     "decode": "write the best words for each utterance of a data directory",
     "align": "find the times of the words in known transcripts",
     "score": "compare hypotheses with references",
     "recognize": "find the words in audio files or live input",
+    "threshold": "weigh missed words against false ones, and choose a threshold",
     "denoise": "remove noise from audio files",
     "recipe": "run a whole experiment",
 }

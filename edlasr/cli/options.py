@@ -74,6 +74,19 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--env", metavar="ENV", help="an environment from `edlasr adapt`")
 
 
+def add_background(parser: argparse.ArgumentParser, required: bool = False) -> None:
+    text = "recordings, or folders of them, of talk and sounds that hold none of the words"
+    parser.add_argument(
+        "--background", nargs="+", action="extend", default=[], required=required, metavar="AUDIO", help=text
+    )
+
+
+def background_files(args: argparse.Namespace) -> list[Path]:
+    from edlasr.corpus.finding import named_recordings
+
+    return named_recordings(args.background)
+
+
 def add_language(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument(
         "--lm-weight", type=float, metavar="W", help=f"scales a bigram's or grammar's weights; {default}"

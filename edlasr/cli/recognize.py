@@ -45,7 +45,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         ("text", "Kaldi `text` lines for `edlasr score`; a file's id is its name without the suffix"),
     ]:
         forms.add_argument(f"--{name}", dest="form", action="store_const", const=name, help=text)
-    parser.add_argument("--threshold", type=float, metavar="P", help="drop words with a lower confidence")
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        metavar="P",
+        help=f"drop words with a lower confidence; default: {RecognizeSettings.threshold}",
+    )
     parser.add_argument("--nbest", type=positive, metavar="N", help=f"default: {RecognizeSettings.nbest}")
     parser.add_argument(
         "--rate", type=positive, metavar="HZ", help="of standard input with no header: mono, 16-bit, little-endian"

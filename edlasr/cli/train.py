@@ -5,9 +5,11 @@ import logging
 
 from edlasr.cli.options import (
     add_allow_pipes,
+    add_background,
     add_data,
     add_jobs,
     add_language,
+    background_files,
     positive,
     settings_from,
     whole,
@@ -23,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
     parser.add_argument("-o", "--output", required=True, metavar="MODEL")
     parser.add_argument("--preset", choices=PRESETS, help=f"default: {TrainSettings.preset}")
+    add_background(parser)
     parser.add_argument("--states", type=positive, metavar="N", help="per word; default: as the preset chooses")
     parser.add_argument("--mixtures", type=positive, metavar="N", help="Gaussians per state; likewise")
     parser.add_argument("--baum-welch", type=whole, metavar="N", help="passes of it, through hmmlearn; likewise")
@@ -46,8 +49,9 @@ def run(args: argparse.Namespace) -> None:
 
     settings = settings_from(args, TrainSettings)
     utterances, spellings = read_datadir(args.data, True, args.allow_pipes), read_spellings(args.data)
-    check_output(args.output, input_files(args.data, utterances))
+    background = background_files(args)
+    check_output(args.output, [*background, *input_files(args.data, utterances)])
     with blame(args.data):
-        model = train(utterances, spellings, settings, workers_from(args))
+        model = train(utterances, spellings, settings, workers_from(args), background)
     Saved(model).save(args.output)
     logging.getLogger(__name__).info("%s: %d words, from %d recordings", args.output, len(model.words), len(utterances))

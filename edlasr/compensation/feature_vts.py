@@ -9,10 +9,9 @@ from edlasr.archive import require_shapes
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
 from edlasr.compiled import ZERO, kernel
-from edlasr.corpus.silence import quiet_frames
 from edlasr.features.frontend import BANDS
+from edlasr.features.levels import quiet_level
 
-QUIET_SHARE = 0.25
 # Where MCE usually ends up. Σn, ρ and the floor are kept as logs and log odds, so they stay in range.
 USUAL = {"noise": 0.0, "log_noise_variance": -0.7, "log_rho": 2.5, "channel": 0.0, "floor": -2.0}
 _OVER_TIME = np.array([1, 2, 2, 2, 1], np.float32) / 8
@@ -39,12 +38,6 @@ class CleanSpeech:
 def neutral_environment() -> Parameters:
     """The parameters that go with no adaptation data: each utterance's own noise estimate, and no channel."""
     return {name: np.full(1 if name == "log_rho" else BANDS, value, np.float32) for name, value in USUAL.items()}
-
-
-def quiet_level(spectrum: Array) -> Array:
-    """An utterance's own noise estimate, (BANDS,), to which μn is an offset."""
-    quiet = quiet_frames(spectrum[:, -1], QUIET_SHARE)
-    return np.full(len(quiet), 1 / len(quiet), np.float32) @ spectrum[quiet, :BANDS]
 
 
 class NoisySpectrum:

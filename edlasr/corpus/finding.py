@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from edlasr.errors import UserError
@@ -39,6 +39,16 @@ def audio_files(folder: PathLike, skip: Callable[[Path], bool] = lambda _: False
         found += [Path(parent, name) for name in names if not name.startswith(".")]
     _report_others(folder, [path for path in found if path.suffix.lower() not in AUDIO_SUFFIXES])
     return sorted(path for path in found if path.suffix.lower() in AUDIO_SUFFIXES)
+
+
+def named_recordings(paths: Iterable[PathLike]) -> list[Path]:
+    """Each path is a recording, or a folder that holds some."""
+    found = []
+    for path in map(Path, paths):
+        if not (own := audio_files(path) if path.is_dir() else [path]):
+            raise UserError(f"{path}: holds no audio files")
+        found += own
+    return found
 
 
 def _report_others(folder: PathLike, others: list[Path]) -> None:

@@ -13,8 +13,8 @@ from edlasr.jobs import Workers, batched
 CHUNK_SIZE = 200
 
 
-def validate(folder: PathLike, allow_pipes: bool, workers: Workers) -> tuple[int, list[str]]:
-    """How many utterances there are, and the problems. Only wav.scp has to be there."""
+def validate(folder: PathLike, allow_pipes: bool, workers: Workers) -> tuple[list[Utterance], list[str]]:
+    """The utterances, and the problems. Only wav.scp has to be there."""
     utterances, problems = survey_datadir(folder, Path(folder, "text").exists(), allow_pipes)
     alike = look_alikes("words", all_words(utterances))
     alike += look_alikes("speakers", (one.speaker for one in utterances if one.speaker))
@@ -26,7 +26,7 @@ def validate(folder: PathLike, allow_pipes: bool, workers: Workers) -> tuple[int
         problems += [f"{spk2utt}: {one.id} is not listed under its speaker {one.speaker}" for one in wrong]
     for found in workers.map(_audio_problems, batched(utterances, CHUNK_SIZE), "checking"):
         problems += found
-    return len(utterances), problems
+    return utterances, problems
 
 
 def _audio_problems(utterances: Sequence[Utterance]) -> list[str]:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edlasr.arrays import Array, as_float32
+from edlasr.arrays import Array, as_float32, offsets
 from edlasr.compiled import kernel
 from edlasr.hmm.topology import SILENCE, Topology
 
@@ -50,6 +50,19 @@ class WordModels:
         means, variances = columns(self.means, gaussians), columns(self.variances, gaussians)
         topology = Topology(first_state, self.topology.stay[states])
         return WordModels(means, variances, self.log_weights[gaussians], first_gaussian, topology)
+
+    def extended(self, other: "WordModels") -> "WordModels":
+        """These models, and after them the other's words. The silence is this one's."""
+        first, own, new = other.silence_size, self.topology, other.topology
+        return WordModels(
+            means=as_float32(np.hstack([self.means, other.means[:, first:]])),
+            variances=as_float32(np.hstack([self.variances, other.variances[:, first:]])),
+            log_weights=np.append(self.log_weights, other.log_weights[first:]),
+            first_gaussian=offsets(np.append(self.mixture_sizes, other.mixture_sizes[1:])),
+            topology=Topology(
+                1 + offsets(np.append(own.state_counts, new.state_counts)), np.append(own.stay, new.stay[1:])
+            ),
+        )
 
     def with_gaussians(self, means: Array, variances: Array) -> "WordModels":
         return WordModels(

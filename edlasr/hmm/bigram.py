@@ -23,9 +23,14 @@ class Bigram:
 
     @classmethod
     def of(cls, transcripts: Iterable[Words], word_count: int) -> "Bigram":
-        pairs = Counter(pair for transcript in transcripts for pair in pairwise([EDGE, *transcript, EDGE]))
+        pairs = _pairs(transcripts)
         copies = math.gcd(*pairs.values())  # noisy copies of a corpus say nothing more about its language
         return cls(np.array([(*pair, count // copies) for pair, count in sorted(pairs.items())], np.int64), word_count)
+
+    def extended(self, transcripts: Iterable[Words], word_count: int) -> "Bigram":
+        pairs = Counter({(first, second): count for first, second, count in self.counts.tolist()})
+        pairs.update(_pairs(transcripts))
+        return Bigram(np.array([(*pair, count) for pair, count in sorted(pairs.items())], np.int64), word_count)
 
     def check(self) -> None:
         """For counts from a file."""
@@ -64,3 +69,7 @@ class Bigram:
             else:
                 null_arcs.append((follows[first], enters[second], weight))
         return WordGraph.build(2 * size, word_arcs, null_arcs, final)
+
+
+def _pairs(transcripts: Iterable[Words]) -> Counter[tuple[int, int]]:
+    return Counter(pair for transcript in transcripts for pair in pairwise([EDGE, *transcript, EDGE]))

@@ -20,6 +20,7 @@ from edlasr.jobs import Workers, batched
 from edlasr.recognition.clips import CHUNK_SIZE, Source, to_clips
 from edlasr.recognition.environment import Environment
 from edlasr.recognition.model import Model
+from edlasr.recognition.sentences import ListeningGraphs
 from edlasr.training.settings import COMPENSATIONS
 
 MAX_SPEAKER_UTTERANCES = 300  # a speaker with more is adapted to in parts, so memory stays flat
@@ -71,6 +72,16 @@ class Decoder:
     @property
     def graph(self) -> WordGraph:
         return self.grammar or self.model.graph
+
+    @cached_property
+    def with_background(self) -> AcousticModel:
+        return self.acoustic.with_background(self.model.background)
+
+    @cached_property
+    def listening_graphs(self) -> ListeningGraphs:
+        """A model of lone words listens for any number of them."""
+        count = len(self.model.words)
+        return ListeningGraphs(word_loop(count, self.model.word_cost) if self.graph.is_one_word else self.graph, count)
 
     def decode(self, spectrum: Array, nbest: int = 0) -> DecodingResult:
         """An utterance with too few frames for the graph is slowed down."""

@@ -15,10 +15,12 @@ PAUSE = 30  # the quiet that ends a stretch, and the margin kept on each side of
 LONGEST = 600  # a stretch with no pause is cut at its quietest point
 SMOOTHING = 5
 MIN_SOUND = 100
+STEADY = 60
 
 NOISE_QUANTILE = 0.2
 ONSET_DB = 7.0  # over the noise, for anything to be there at all
 ACTIVE_DB = 5.0
+STEADY_DB = 2.5
 ACTIVE_SHARE = 0.4  # of the peak's height over the noise
 ACTIVE_RANGE_DB = 25.0
 
@@ -31,6 +33,7 @@ class Endpointer:
         self.samples = np.zeros(0, np.float32)
         self.power = np.zeros((0, BANDS), np.float32)
         self.origin = 0  # the frame of the stream at which `samples` and `power` begin
+        self.steady_from = 0  # the frame of the stream since which the noise has kept its level
         self.open = 0  # the first frame of `power` that is in no stretch yet
 
     def feed(self, samples: Array) -> Iterator[tuple[int, Array]]:
@@ -41,6 +44,7 @@ class Endpointer:
             self.power = np.concatenate(
                 [self.power, self.front_end.band_power(piece - piece.mean())[:, :BANDS] + 1e-20]
             )
+            self._follow_change()
             yield from self._stretches(ending=False)
             spent = max(min(len(self.power) - HISTORY, self.open - PAUSE), 0)
             self.samples, self.power = self.samples[spent * hop :], self.power[spent:]
@@ -55,16 +59,24 @@ class Endpointer:
             hop = self.front_end.hop
             yield self.origin + start, self.samples[start * hop : end * hop + self.front_end.frame - hop]
 
+    def _follow_change(self) -> None:
+        """A sound that stays the same for longer than speech does is the new noise: a fan came on, or a mute ended."""
+        recent = self.power[-STEADY:]
+        if len(recent) == STEADY:
+            levels = 10 * np.log10(recent.reshape(-1, TICK, BANDS).mean(axis=1))
+            risen = (levels.mean(axis=0) - 10 * np.log10(self._noise())).mean() > ACTIVE_DB
+            if risen and np.ptp(levels.mean(axis=1)) < STEADY_DB and levels.std(axis=0).mean() < STEADY_DB:
+                self.steady_from = self.origin + len(self.power) - STEADY
+
     def _noise(self) -> Array:
         """A low quantile of each band. Digital silence is left out, if more sound is left than a word would give."""
-        history = self.power[::2]
-        heard = self.samples[: (len(self.power) - 1) * self.front_end.hop + self.front_end.frame]
+        frames, hop = np.arange(max(self.steady_from - self.origin, 0), len(self.power), 2), self.front_end.hop
+        heard = self.samples[: (len(self.power) - 1) * hop + self.front_end.frame]
         if gaps := Gaps.find(heard, self.front_end.rate):
             silent = gaps.mask(len(heard))
-            starts = np.arange(0, len(self.power), 2) * self.front_end.hop
-            sounding = ~(silent[starts] | silent[starts + self.front_end.frame - 1])
-            history = history[sounding] if 2 * sounding.sum() > MIN_SOUND else history
-        return np.sort(history, axis=0)[int(NOISE_QUANTILE * len(history))]
+            sounding = ~(silent[frames * hop] | silent[frames * hop + self.front_end.frame - 1])
+            frames = frames[sounding] if 2 * sounding.sum() > MIN_SOUND else frames
+        return np.sort(self.power[frames], axis=0)[int(NOISE_QUANTILE * len(frames))]
 
     def _next(self, ending: bool) -> tuple[int, int, int] | None:
         """The next stretch's first and end frames, and the frame from which to look for another."""

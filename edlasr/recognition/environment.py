@@ -8,9 +8,9 @@ import numpy as np
 
 from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array
-from edlasr.compensation.feature_vts import quiet_level
 from edlasr.corpus.tables import refuse
 from edlasr.errors import UserError
+from edlasr.features.levels import quiet_level
 from edlasr.files import PathLike
 from edlasr.hmm.bigram import Bigram
 from edlasr.hmm.search import NO_PATH, stretch

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from edlasr.arrays import Array
 from edlasr.compensation.options import VtsOptions
+from edlasr.corpus.finding import named_recordings
 from edlasr.corpus.utterance import Utterance
 from edlasr.errors import UserError
 from edlasr.files import PathLike
@@ -23,6 +24,7 @@ from edlasr.recognition.alignment import align
 from edlasr.recognition.clips import analyse
 from edlasr.recognition.confidence import string_posteriors
 from edlasr.recognition.decoding import Decoder, decode
+from edlasr.recognition.enrolment import enroll
 from edlasr.recognition.environment import Environment, adapt
 from edlasr.recognition.inputs import Audio, plain, sources_of, token_of, transcripts_of
 from edlasr.recognition.listening import Word
@@ -108,20 +110,31 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         self.sample_rate = sample_rate
         self.n_jobs = n_jobs
 
-    def fit(self, X: Iterable[Audio], y: Any) -> Self:
-        """`y` holds a word, or any other label, for each recording; or a list of them, for connected words."""
+    def fit(self, X: Iterable[Audio], y: Any, background: Iterable[PathLike] = ()) -> Self:
+        """`y` holds a word, or any other label, for each recording; or a list of them, for connected words.
+
+        `background` is audio files, or folders of them, of talk and sounds that `recognize` must not take for words.
+        """
         given = {field.name: plain(getattr(self, field.name)) for field in fields(TrainSettings)}
         given["vts"] = self.vts or VtsOptions()
         settings, transcripts = TrainSettings(**given), transcripts_of(y)
-        labels = {label for transcript in transcripts for label in transcript}
-        by_token = {token_of(label): label for label in labels}
-        if len(by_token) < len(labels) or "" in by_token:
-            raise UserError("labels must not be empty, and must differ in more than spaces and underscores")
-        spellings = {token: str(label) for token, label in by_token.items()}
+        labels = _by_token(label for transcript in transcripts for label in transcript)
+        files = named_recordings([background] if isinstance(background, str | os.PathLike) else background)
         with one_blas_thread():
-            model = train(sources_of(X, self.sample_rate, transcripts), spellings, settings, self._workers)
-        are_text = any(isinstance(label, str) for label in labels)
-        return self._become(Saved(model, None, None if are_text else [by_token[word] for word in model.words]))
+            model = train(
+                sources_of(X, self.sample_rate, transcripts), _spellings(labels), settings, self._workers, files
+            )
+        return self._become(_labelled(Saved(model), labels))
+
+    def enroll(self, X: Iterable[Audio], y: Any) -> Self:
+        """Add the words that the model lacks, and adapt it to the voice in the takes of the words that it has."""
+        check_is_fitted(self)
+        transcripts = transcripts_of(y)
+        known = dict(zip(self.model_.words, self._labels.tolist(), strict=True))
+        labels = _by_token(label for transcript in transcripts for label in transcript) | known
+        with one_blas_thread():
+            saved = enroll(self._saved, sources_of(X, self.sample_rate, transcripts), _spellings(labels), self._workers)
+        return self._become(_labelled(saved, labels))
 
     def adapt(
         self, X: Iterable[Audio], y: Any, iterations: int = AdaptSettings.iterations, words: int = AdaptSettings.words
@@ -244,3 +257,21 @@ class Recognizer(ClassifierMixin, BaseEstimator):
     @property
     def _workers(self) -> Workers:
         return Workers(effective_n_jobs(self.n_jobs))
+
+
+def _by_token(labels: Iterable[Any]) -> dict[str, Any]:
+    distinct = set(labels)
+    by_token = {token_of(label): label for label in distinct}
+    if len(by_token) < len(distinct) or "" in by_token:
+        raise UserError("labels must not be empty, and must differ in more than spaces and underscores")
+    return by_token
+
+
+def _spellings(labels: dict[str, Any]) -> dict[str, str]:
+    return {token: str(label) for token, label in labels.items()}
+
+
+def _labelled(saved: Saved, labels: dict[str, Any]) -> Saved:
+    """Labels that are not text are stored beside the words."""
+    are_text = any(isinstance(label, str) for label in labels.values())
+    return replace(saved, labels=None if are_text else [labels[word] for word in saved.model.words])

@@ -1,28 +1,45 @@
 """Open listening: the words in stretches of audio, if any, each with its times and a confidence."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.compensation.feature_vts import quiet_level
 from edlasr.corpus.utterance import MIN_CLIP_SECONDS
-from edlasr.features.frontend import BANDS, FRAMES_PER_SECOND
-from edlasr.hmm.graph import word_loop
+from edlasr.features.frontend import FRAMES_PER_SECOND
+from edlasr.features.levels import DB
+from edlasr.hmm.graph import WordGraph
+from edlasr.hmm.search import stretch
 from edlasr.recognition.confidence import word_posteriors
 from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.sentences import Sentences
 from edlasr.recognition.settings import RecognizeSettings
+from edlasr.recognition.verification import Measures, Verifier, measure
 
-MIN_PROMINENCE_DB = 8.0
-MIN_GAIN = 100.0
-FAINT_DB = 15.0  # breaths, clicks and echoes are much fainter than the words around them
+SEARCH_NBEST = 5
+BANG_FRAMES, BANG_RANGE_DB = 20, 15.0  # a bang is over within this many frames, down to this far under its peak
+MIN_PART_SECONDS = 0.25
+TALK_LOG_ODDS, TALK_MEMORY_SECONDS = -3.5, 1.5  # what is rejected this firmly makes the next stretch suspect
+SENTENCE_SUPPORT = 4.0  # the most that a word's log odds gain from the other words of its sentence
 
 
 @dataclass(frozen=True)
 class Word:
-    """Times are in seconds. `nbest` is (word, probability), best first; `confidence` is its first probability."""
+    """A word that was heard.
+
+    Attributes
+    ----------
+    word
+        As it was spelt in training.
+    start, end
+        In seconds.
+    confidence
+        The probability that this word was said.
+    nbest
+        (word, probability) for this word and then its closest competitors. What is left of 1 is for no word at all.
+    """
 
     word: str
     start: float
@@ -31,33 +48,103 @@ class Word:
     nbest: tuple[tuple[str, float], ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """`posteriors` are those of the words that could stand in its place, given that one does.
+
+    `log_odds` are that one does.
+    """
+
+    word: int
+    start: float
+    end: float
+    posteriors: dict[int, float]
+    measures: Measures
+    log_odds: float
+
+
 class Listener:
     """Takes the stretches of one recording in order."""
 
     def __init__(self, decoder: Decoder, rate: int, settings: RecognizeSettings) -> None:
-        self.decoder, self.rate, self.settings = decoder, rate, settings
-        graph = (
-            word_loop(len(decoder.model.words), decoder.model.word_cost) if decoder.graph.is_one_word else decoder.graph
-        )
-        self.sentences: Sentences[Word] = Sentences(graph)
+        self.model, self.acoustic, self.rate, self.settings = decoder.model, decoder.with_background, rate, settings
+        self.sentences: Sentences[Hypothesis] = Sentences(decoder.listening_graphs)
+        self.verifier = Verifier.for_preset(self.model.settings.preset)
+        self._rejected: list[Hypothesis] = []  # the latest
 
     def words(self, samples: Array, offset: float) -> Iterator[Word]:
-        """`offset` is the time of the first sample."""
-        if len(samples) < MIN_CLIP_SECONDS * self.rate:
-            return
-        model, settings = self.decoder.model, self.settings
-        spectrum, gaps = model.front_end.spectrum_of_sound(samples, self.rate)
-        result = replace(self.decoder, grammar=self.sentences.graph(offset)).decode(spectrum, settings.nbest + 1)
-        rises = np.exp(spectrum[:, :BANDS] - quiet_level(spectrum)).mean(axis=1)
-        candidates = word_posteriors(self.decoder.acoustic, result)
-        for word, span, own in zip(result.words, result.spans, candidates, strict=True):
-            frames = slice(span[0], span[1] + 1)
-            prominent = 10 * np.log10(np.convolve(rises[frames], np.full(10, 0.1)).max()) >= MIN_PROMINENCE_DB
-            faint = spectrum[frames, -1].max() * 10 / np.log(10) < -FAINT_DB
-            if not prominent or faint or result.gain < MIN_GAIN * len(result.words):
-                continue
-            start, end = (offset + time for time in gaps.restore(*span / FRAMES_PER_SECOND))
-            ranked = sorted(own, key=lambda other: (other != word, -own[other]))[: settings.nbest]
-            nbest = tuple((model.spelt(other), own[other]) for other in ranked)
-            found = Word(model.spelt(word), round(start, 2), round(end, 2), own[word], nbest)
-            yield from (one for one in self.sentences.add(word, found, end) if one.confidence >= settings.threshold)
+        """`offset` is the time of the first sample. A sentence is given whole or not at all."""
+        for hypothesis in self.hypotheses(samples, offset):
+            if sentence := self.sentences.add(hypothesis.word, hypothesis, hypothesis.end):
+                support = sum(one.log_odds for one in sentence) / len(sentence)
+                words = [self._word(one, min(one.log_odds + SENTENCE_SUPPORT, support)) for one in sentence]
+                if all(word.confidence >= self.settings.threshold for word in words):
+                    yield from words
+
+    def hypotheses(self, samples: Array, offset: float) -> list[Hypothesis]:
+        found = self._best_hypotheses(samples, offset)
+        self._rejected = [*self._rejected, *(one for one in found if one.log_odds < TALK_LOG_ODDS)][-20:]
+        return found
+
+    def _best_hypotheses(self, samples: Array, offset: float) -> list[Hypothesis]:
+        """The level of a stretch is set by its loudest frame. If that is a bang, each side is also searched alone."""
+        if len(samples) < MIN_CLIP_SECONDS * self.rate or not np.ptp(samples):
+            return []
+        graph = self.sentences.graph(offset)
+        whole, bang = self._search(samples, offset, graph)
+        if bang is None or any(one.log_odds > 0 and one.start <= offset + bang[0] < one.end for one in whole):
+            return whole
+        parts = [(samples[: round(bang[0] * self.rate)], 0.0), (samples[round(bang[1] * self.rate) :], bang[1])]
+        long_enough = [(part, start) for part, start in parts if len(part) >= MIN_PART_SECONDS * self.rate]
+        apart = [one for part, start in long_enough for one in self._search(part, offset + start, graph)[0]]
+        return max(whole, apart, key=_evidence)
+
+    def _search(
+        self, samples: Array, offset: float, graph: WordGraph
+    ) -> tuple[list[Hypothesis], tuple[float, float] | None]:
+        """The hypotheses, and the times in the samples of any bang that is their loudest sound."""
+        own, gaps = self.model.front_end.spectrum_of_sound(samples, self.rate)
+        spectrum = stretch(own, int(self.model.topology.state_counts.max()))
+        seconds_per_frame = len(own) / len(spectrum) / FRAMES_PER_SECOND
+        result, scores = self.acoustic.decode_with_scores(spectrum, graph, max(SEARCH_NBEST, self.settings.nbest + 1))
+        posteriors = word_posteriors(self.acoustic, result)
+        best = [place[word] for place, word in zip(posteriors, result.words, strict=True)]
+        talk = sum(
+            (one.end - one.start) * math.exp(min(one.end - offset, 0) / TALK_MEMORY_SECONDS) for one in self._rejected
+        )
+        found = []
+        for place, measures in measure(self.model, spectrum, result, scores, best, talk).items():
+            start, end = gaps.restore(*result.spans[place] * seconds_per_frame)
+            log_odds = float(self.verifier.log_odds(measures))
+            found.append(
+                Hypothesis(result.words[place], offset + start, offset + end, posteriors[place], measures, log_odds)
+            )
+        bang = _bang(own)
+        return found, bang and gaps.restore(bang[0] / FRAMES_PER_SECOND, bang[1] / FRAMES_PER_SECOND)
+
+    def _word(self, hypothesis: Hypothesis, log_odds: float) -> Word:
+        """P(this word) = P(a word of the vocabulary) P(this word | a word of the vocabulary)"""
+        own, posteriors = hypothesis.word, hypothesis.posteriors
+        ranked = sorted(
+            posteriors.keys() - {len(self.model.words)}, key=lambda word: (word != own, -posteriors[word], word)
+        )
+        any_word = 1 / (1 + math.exp(-log_odds))
+        nbest = tuple((self.model.spelt(word), any_word * posteriors[word]) for word in ranked[: self.settings.nbest])
+        return Word(nbest[0][0], round(hypothesis.start, 2), round(hypothesis.end, 2), nbest[0][1], nbest)
+
+
+def _evidence(hypotheses: Sequence[Hypothesis]) -> float:
+    return sum(max(one.log_odds, 0) for one in hypotheses)
+
+
+def _bang(spectrum: Array) -> tuple[int, int] | None:
+    """The frames around the loudest one, if they are brief and all else is well under them."""
+    decibels = DB * spectrum[:, -1]
+    peak = int(decibels.argmax())
+    faint = np.flatnonzero(decibels < -BANG_RANGE_DB)
+    start, end = faint[faint < peak].max(initial=0), faint[faint > peak].min(initial=len(decibels))
+    if end - start > BANG_FRAMES:
+        return None
+    while end + 3 < len(decibels) and decibels[end + 1 : end + 4].min() < decibels[end] - 1:  # follow its decay
+        end += 1
+    return int(start), int(end) + 1

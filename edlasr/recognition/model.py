@@ -13,8 +13,9 @@ from edlasr.arrays import Array
 from edlasr.compensation.options import VtsOptions
 from edlasr.corpus.samples import require_rate
 from edlasr.errors import UserError
-from edlasr.features.cepstra import Cepstra
+from edlasr.features.cepstra import FEATURES, Cepstra
 from edlasr.features.frontend import BANDS, FrontEnd, fft_size
+from edlasr.gmm.mixture import Mixture
 from edlasr.hmm.bigram import Bigram
 from edlasr.hmm.graph import WordGraph, Words, one_word_of
 from edlasr.hmm.topology import Topology
@@ -28,7 +29,8 @@ CONNECTED_WORD_COST, ISOLATED_WORD_COST = 45.0, 150.0
 class Model:
     """`words` are Kaldi tokens, in the acoustic model's order; `spellings` has those that users write differently.
 
-    There is no `bigram` if every training transcript was one word.
+    There is no `bigram` if every training transcript was one word. `background` is fitted to any recordings of other
+    speech and sounds that training was given.
     """
 
     settings: TrainSettings
@@ -37,6 +39,7 @@ class Model:
     spellings: Mapping[str, str]
     acoustic: AcousticModel
     bigram: Bigram | None
+    background: Mixture | None = None
 
     @property
     def topology(self) -> Topology:
@@ -83,6 +86,7 @@ class Model:
             "spellings": dict(self.spellings),
         }
         arrays = self.acoustic.to_arrays() | {"filterbank": self.front_end.filterbank}
+        arrays |= self.background.to_arrays("background") if self.background else {}
         return meta, arrays | ({"bigram": self.bigram.counts} if self.bigram else {})
 
     @classmethod
@@ -100,6 +104,7 @@ class Model:
             spellings={str(token): str(word) for token, word in meta["spellings"].items()},
             acoustic=KINDS[settings.preset].from_arrays(arrays, len(words), Cepstra(**meta["cepstra"]), settings.vts),
             bigram=bigram,
+            background=Mixture.from_arrays(arrays, "background", FEATURES) if "background.means" in arrays else None,
         )
 
 

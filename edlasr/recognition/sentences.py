@@ -1,6 +1,5 @@
 """Following a grammar across pauses, for open listening."""
 
-from collections.abc import Iterator
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -11,69 +10,78 @@ from edlasr.hmm.search import NO_PATH
 
 T = TypeVar("T")
 
-UNFINISHED_PENALTY = 30.0  # for a stretch of speech that stops inside a sentence
+UNFINISHED_PENALTY = 30.0  # for speech that stops inside a sentence
+BACKGROUND_PENALTY = 100.0  # for each burst of other speech or sound
 MAX_PAUSE_SECONDS = 2.0  # within a sentence
+GRAPHS_KEPT = 16
 
 
-class Sentences(Generic[T]):
-    """Any number of a grammar's sentences, each of which may run over several stretches of speech.
+class ListeningGraphs:
+    """Graphs for any number of a grammar's sentences, with the word `background` allowed between them."""
 
-    A word is held back until the sentence that it is in is complete.
-    """
-
-    def __init__(self, grammar: WordGraph) -> None:
-        self.grammar = grammar
-        self._opening = self._reached(grammar.weights_after(()))
-        self._nodes, self._end = self._opening, -np.inf  # where the words so far lead, and when they ended
-        self._held: list[T] = []
+    def __init__(self, grammar: WordGraph, background: int) -> None:
+        self.grammar, self.background = grammar, background
+        self.opening = self.after(START, None)
         self._graphs: dict[bytes, WordGraph] = {}
 
-    def graph(self, time: float) -> WordGraph:
-        """For a stretch that begins at this time: it may go on with the sentence, or begin another."""
-        if time - self._end > MAX_PAUSE_SECONDS:
-            self.abandon()
-        key = self._nodes.tobytes()
+    def after(self, nodes: Array | int, word: int | None) -> Array:
+        """Which of the grammar's nodes the word leads to from these."""
+        return self.grammar.weights_after(() if word is None else (word,), nodes) > NO_PATH
+
+    def resuming(self, nodes: Array) -> WordGraph:
+        """The graph in which a sentence may also go on from these nodes."""
+        key = nodes.tobytes()
         if key not in self._graphs:
-            self._graphs = dict(list(self._graphs.items())[-8:]) | {key: self._build()}
+            self._graphs = dict(list(self._graphs.items())[-GRAPHS_KEPT:]) | {key: self._build(nodes)}
         return self._graphs[key]
 
-    def abandon(self) -> None:
-        self._nodes, self._held = self._opening, []
-
-    def add(self, word: int, item: T, end: float) -> Iterator[T]:
-        """Take the next word, and yield the items of any sentence that is then complete."""
-        nodes = self._after(self._nodes, word)
-        if not nodes.any():
-            self.abandon()
-            nodes = self._after(self._opening, word)
-        if not nodes.any():
-            return
-        self._nodes, self._end = nodes, end
-        self._held.append(item)
-        if (self.grammar.final[nodes] > NO_PATH).any():
-            complete, self._held, self._nodes = self._held, [], nodes | self._opening
-            yield from complete
-
-    def _after(self, nodes: Array, word: int) -> Array:
-        return self._reached(self.grammar.weights_after((word,), nodes))
-
-    @staticmethod
-    def _reached(weights: Array) -> Array:
-        return weights > NO_PATH
-
-    def _build(self) -> WordGraph:
-        """The grammar with its nodes moved up by one, behind a new start, and with a way back from each ending."""
-        grammar, first = self.grammar, START + 1
+    def _build(self, nodes: Array) -> WordGraph:
+        """The grammar's nodes move up by one, behind a new start. A sentence may break off, at a cost."""
+        grammar, first, count = self.grammar, START + 1, len(self.grammar.final) + 1
         arcs = [
             (source + 1, target + 1, word, weight)
             for (source, target, word), weight in zip(grammar.arcs.tolist(), grammar.arc_weights, strict=True)
         ]
-        endings = np.flatnonzero(grammar.final > NO_PATH)
+        arcs.append((first, first, self.background, -BACKGROUND_PENALTY))
+        endings = np.maximum(grammar.final, -UNFINISHED_PENALTY)
         nulls = [(source + 1, target + 1, weight) for source, target, weight in grammar.null_arcs]
-        nulls += [(int(node) + 1, first, float(grammar.final[node])) for node in endings]
+        nulls += [
+            (node + 1, first, endings[node])
+            for node in np.unique([*grammar.arcs[:, 1], *np.flatnonzero(grammar.final > NO_PATH)]).tolist()
+        ]
         nulls += [
             (START, first, 0.0),
-            *((START, int(n) + 1, 0.0) for n in np.flatnonzero(self._nodes & ~self._opening)),
+            *((START, node + 1, 0.0) for node in np.flatnonzero(nodes & ~self.opening).tolist()),
         ]
-        final = dict.fromkeys(range(len(grammar.final) + 1), -UNFINISHED_PENALTY) | {START: 0.0, first: 0.0}
-        return WordGraph.build(len(grammar.final) + 1, arcs, nulls, final)
+        return WordGraph.build(count, arcs, nulls, {first: 0.0})
+
+
+class Sentences(Generic[T]):
+    """Holds words back until the sentence that they are in is complete. It may run over several stretches of speech."""
+
+    def __init__(self, graphs: ListeningGraphs) -> None:
+        self.graphs = graphs
+        self._nodes, self._end = graphs.opening, -np.inf  # where the words so far lead, and when they ended
+        self._held: list[T] = []
+
+    def graph(self, time: float) -> WordGraph:
+        """For a stretch that begins at this time."""
+        if time - self._end > MAX_PAUSE_SECONDS:
+            self._nodes, self._held = self.graphs.opening, []
+        return self.graphs.resuming(self._nodes)
+
+    def add(self, word: int, item: T, end: float) -> list[T]:
+        """Take the next word. If it completes a sentence, return the items that were held back, and its own."""
+        graphs = self.graphs
+        nodes = graphs.after(self._nodes, word)
+        if not nodes.any():
+            nodes, self._held = graphs.after(graphs.opening, word), []
+        if not nodes.any():
+            self._nodes = graphs.opening
+            return []
+        self._nodes, self._end, held = nodes, end, [*self._held, item]
+        if (graphs.grammar.final[nodes] > NO_PATH).any():
+            self._nodes, self._held = nodes | graphs.opening, []
+            return held
+        self._held = held
+        return []

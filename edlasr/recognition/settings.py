@@ -10,7 +10,7 @@ from edlasr.training.settings import MAX_WORDS
 class RecognizeSettings:
     """Words with a confidence under `threshold` are dropped. `nbest` is how many candidates each word lists."""
 
-    threshold: float = 0.0
+    threshold: float = 0.2
     nbest: int = 3
 
     def __post_init__(self) -> None:

@@ -10,7 +10,7 @@ from edlasr.arrays import Array
 from edlasr.corpus.audio import open_audio, read_blocks
 from edlasr.corpus.samples import Downmix, require_rate, to_float
 from edlasr.errors import UserError
-from edlasr.features.frontend import FRAMES_PER_SECOND
+from edlasr.features.frontend import FRAMES_PER_SECOND, FrontEnd
 from edlasr.files import PathLike
 from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.endpoints import Endpointer
@@ -75,3 +75,11 @@ def recognize(decoder: Decoder, blocks: Iterable[Array], rate: int, settings: Re
 def recognize_file(decoder: Decoder, settings: RecognizeSettings, path: PathLike) -> list[Word]:
     with open_audio(path) as audio:
         return list(recognize(decoder, read_blocks(audio), audio.rate, settings))
+
+
+def stretches(front_end: FrontEnd, samples: Array) -> list[tuple[float, Array]]:
+    """What `recognize` would search of mono samples at the front end's rate: each stretch's time and samples."""
+    if len(samples) <= SHORT_SECONDS * front_end.rate:
+        return [(0.0, samples)]
+    endpointer = Endpointer(front_end)
+    return [(frame / FRAMES_PER_SECOND, own) for frame, own in [*endpointer.feed(samples), *endpointer.finish()]]

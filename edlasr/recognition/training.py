@@ -4,11 +4,15 @@ from collections.abc import Mapping, Sequence
 
 from edlasr.corpus.tables import refuse
 from edlasr.errors import UserError
+from edlasr.features.cepstra import Cepstra
 from edlasr.features.frontend import FRAMES_PER_SECOND, MODEL_RATE, FrontEnd
+from edlasr.features.levels import is_silent
+from edlasr.files import PathLike
 from edlasr.hmm.bigram import Bigram
 from edlasr.jobs import Workers
 from edlasr.recognition.clips import Clip, Source, analyse
 from edlasr.recognition.model import Model, graph_of
+from edlasr.training.background import fit_background
 from edlasr.training.examples import Example
 from edlasr.training.presets import PRESETS
 from edlasr.training.settings import MAX_WORDS, TrainSettings
@@ -16,13 +20,26 @@ from edlasr.training.settings import MAX_WORDS, TrainSettings
 MAX_WORDS_PER_SECOND = 12  # faster than anyone speaks
 
 
-def train(sources: Sequence[Source], spellings: Mapping[str, str], settings: TrainSettings, workers: Workers) -> Model:
-    """The sources' words are tokens. Those that are clips already must come from the same front end."""
+def train(
+    sources: Sequence[Source],
+    spellings: Mapping[str, str],
+    settings: TrainSettings,
+    workers: Workers,
+    background: Sequence[PathLike] = (),
+) -> Model:
+    """The sources' words are tokens. Those that are clips already must come from the same front end.
+
+    `background` is audio files of what must not be taken for a word.
+    """
     words = sorted({word for one in sources for word in one.words or ()})
     if not 2 <= len(words) <= MAX_WORDS:
         raise UserError(f"a vocabulary needs from 2 to {MAX_WORDS} words, and this one has {len(words)}")
     front_end, numbers = FrontEnd.at(MODEL_RATE, settings.denoise), {word: number for number, word in enumerate(words)}
+    preset = PRESETS[settings.preset]
+    cepstra = Cepstra(preset.c0, settings.cmn)
+    recorded = fit_background(background, front_end, cepstra, settings.seed, workers) if background else None
     examples = to_examples(analyse(front_end, sources, workers), numbers)
+    require_audible(examples, words)
     isolated = all(len(one.words) == 1 for one in examples)
     bigram = None if isolated else Bigram.of((one.words for one in examples), len(words))
     graph = graph_of(bigram, len(words), settings)
@@ -31,9 +48,19 @@ def train(sources: Sequence[Source], spellings: Mapping[str, str], settings: Tra
         front_end=front_end,
         words=tuple(words),
         spellings={word: spellings[word] for word in words if word in spellings},
-        acoustic=PRESETS[settings.preset].train(examples, words, graph, front_end, settings, workers),
+        acoustic=preset.fit(preset.job(examples, words, graph, front_end, settings, workers)),
         bigram=bigram,
+        background=recorded,
     )
+
+
+def require_audible(examples: Sequence[Example], words: Sequence[str]) -> None:
+    """Every word of the examples needs a take with some sound in it."""
+    unheard = {word for one in examples for word in one.words}
+    for one in examples:
+        if not unheard.isdisjoint(one.words) and not is_silent(one.spectrum):
+            unheard -= set(one.words)
+    refuse([f"the word {words[word]} has no usable take: all are silence or steady noise" for word in sorted(unheard)])
 
 
 def to_examples(clips: Sequence[Clip], numbers: Mapping[str, int]) -> list[Example]:

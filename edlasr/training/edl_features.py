@@ -9,15 +9,10 @@ import numpy as np
 from edlasr.acoustic.plain import PlainGmm
 from edlasr.arrays import Array, as_float32
 from edlasr.compensation.environment import Parameters
-from edlasr.compensation.feature_vts import (
-    CleanSpeech,
-    FeatureCompensation,
-    NoisySpectrum,
-    neutral_environment,
-    quiet_level,
-)
+from edlasr.compensation.feature_vts import CleanSpeech, FeatureCompensation, NoisySpectrum, neutral_environment
 from edlasr.features.cepstra import FEATURES
 from edlasr.features.frontend import BANDS
+from edlasr.features.levels import quiet_level
 from edlasr.gmm.models import columns
 from edlasr.gmm.scoring import Likelihoods, expand, gaussian_coefficients
 from edlasr.hmm.graph import WordGraph, Words

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,9 +27,11 @@ from edlasr.training.mce import Objective
 from edlasr.training.mmi import MmiTrainer
 from edlasr.training.settings import MAX_STATES, TrainSettings
 from edlasr.training.viterbi import initial_models, train_viterbi
+from edlasr.training.voice import adapt_plain_to_voice, adapt_vts_to_voice
 
 MIN_STATES, MIN_GAUSSIANS = 5, 2
 SILENCE_GAUSSIANS, FAST_MATCH_SILENCE_GAUSSIANS = 16, 4
+NEW_WORD_HANDICAP = 0.5  # per frame: discriminative training has lowered the other words' likelihoods
 EPOCHS = 3
 PRESENTED_WORDS = (4000, 30_000)  # the fewest and the most that the default epochs amount to
 
@@ -69,9 +71,11 @@ class Preset:
     prior_frames: float
     baum_welch: int
     fit: Callable[[Job], AcousticModel]
+    add_words: Callable[[Any, Job, Sequence[int]], AcousticModel]
+    adapt_to_voice: Callable[[Any, Sequence[Example], Workers], AcousticModel]
     objective: Callable[[Any, WordGraph], Objective]
 
-    def train(
+    def job(
         self,
         examples: Sequence[Example],
         words: Sequence[str],
@@ -79,7 +83,7 @@ class Preset:
         front_end: FrontEnd,
         settings: TrainSettings,
         workers: Workers,
-    ) -> AcousticModel:
+    ) -> Job:
         in_order = sorted(examples, key=lambda one: one.words)
         data = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
         cleaner = data.cleaner_half()
@@ -87,37 +91,60 @@ class Preset:
         states = np.rint(lengths / self.frames_per_state).astype(int).clip(MIN_STATES, MAX_STATES)
         mixtures = np.clip(data.occurrences // self.takes_per_gaussian, MIN_GAUSSIANS, self.max_gaussians)
         states[:], mixtures[:] = settings.states or states, settings.mixtures or mixtures
-        return self.fit(
-            Job(
-                data=data,
-                cleaner=cleaner,
-                spans=spans,
-                states=states,
-                sizes=np.concatenate([[SILENCE_GAUSSIANS], np.repeat(mixtures, states)]),
-                graph=graph,
-                front_end=front_end,
-                settings=settings,
-                baum_welch=self.baum_welch if settings.baum_welch is None else settings.baum_welch,
-                workers=workers,
-            )
+        return Job(
+            data=data,
+            cleaner=cleaner,
+            spans=spans,
+            states=states,
+            sizes=np.concatenate([[SILENCE_GAUSSIANS], np.repeat(mixtures, states)]),
+            graph=graph,
+            front_end=front_end,
+            settings=settings,
+            baum_welch=self.baum_welch if settings.baum_welch is None else settings.baum_welch,
+            workers=workers,
         )
 
 
-def _fit_paper(job: Job) -> PlainGmm:
+def _plain_models(job: Job) -> WordModels:
     from edlasr.training.baum_welch import train_baum_welch
 
     models = train_viterbi(job.data, job.initial_models(), job.sizes, job.settings.seed, job.workers)
-    models = train_baum_welch(job.data, models, job.baum_welch, job.workers)
-    return PlainGmm(models, job.data.cepstra, fit_clean_speech(job.data.examples, job.settings.seed))
+    return train_baum_welch(job.data, models, job.baum_welch, job.workers)
+
+
+def _fit_paper(job: Job) -> PlainGmm:
+    return PlainGmm(_plain_models(job), job.data.cepstra, fit_clean_speech(job.data.examples, job.settings.seed))
+
+
+def _add_paper_words(acoustic: PlainGmm, job: Job, chosen: Sequence[int]) -> PlainGmm:
+    """`chosen` are the words of the job that are added."""
+    models = acoustic.word_models.extended(_plain_models(job).subset(chosen))
+    return PlainGmm(models, acoustic.cepstra, acoustic.clean_speech)
+
+
+def _adaptive_trainer(job: Job) -> AdaptiveTrainer:
+    small = np.ones_like(job.sizes)
+    small[SILENCE] = FAST_MATCH_SILENCE_GAUSSIANS
+    start = train_viterbi(job.cleaner, job.initial_models(), small, job.settings.seed, job.workers)
+    return AdaptiveTrainer(job.data, start, job.settings.vts, job.workers)
+
+
+def _add_best_words(acoustic: VtsGmm, job: Job, chosen: Sequence[int]) -> VtsGmm:
+    """The new words are trained by maximum likelihood alone, as there are no takes of the others to compete."""
+    old = acoustic.models
+    new = _adaptive_trainer(job).train(job.sizes, job.baum_welch, job.settings.seed)
+    handicap = np.float32(NEW_WORD_HANDICAP if old.drift.any() else 0)
+    fast_match, words = (
+        own.extended(replace(added, log_weights=added.log_weights - handicap).subset(chosen))
+        for own, added in [(old.fast_match, new.fast_match), (old.words, new.words)]
+    )
+    drift = np.pad(old.drift, [(0, 0), (0, len(words.log_weights) - len(old.words.log_weights))])
+    return replace(acoustic, models=replace(old, fast_match=fast_match, words=words, drift=drift))
 
 
 def _fit_best(job: Job) -> VtsGmm:
     data, settings, workers = job.data, job.settings, job.workers
-    small = np.ones_like(job.sizes)
-    small[SILENCE] = FAST_MATCH_SILENCE_GAUSSIANS
-    start = train_viterbi(job.cleaner, job.initial_models(), small, settings.seed, workers)
-    models = AdaptiveTrainer(data, start, settings.vts, workers).train(job.sizes, job.baum_welch, settings.seed)
-
+    models = _adaptive_trainer(job).train(job.sizes, job.baum_welch, settings.seed)
     words = data.occurrences.sum()
     epochs = np.clip(EPOCHS * words, *PRESENTED_WORDS) / words if settings.epochs is None else settings.epochs
     spectra, rng = [one.spectrum for one in job.cleaner.examples], np.random.default_rng(settings.seed)
@@ -137,6 +164,8 @@ PRESETS = {
         prior_frames=20.0,
         baum_welch=1,
         fit=_fit_best,
+        add_words=_add_best_words,
+        adapt_to_voice=adapt_vts_to_voice,
         objective=ModelObjective,
     ),
     "paper": Preset(
@@ -147,6 +176,8 @@ PRESETS = {
         prior_frames=300.0,
         baum_welch=2,
         fit=_fit_paper,
+        add_words=_add_paper_words,
+        adapt_to_voice=adapt_plain_to_voice,
         objective=FeatureObjective,
     ),
 }

@@ -1,0 +1,261 @@
+"""Fit the weights of the verifier, edlasr/recognition/verifier.json, on dev data.
+
+Several models listen to their own words in many scenes, and to what is not theirs: talk, sounds, words left out of
+training and other corpora's words. Each hypothesis is labelled by whether that word was said there. Listening uses the
+present weights to tell recent talk, so after a change of measures, run this twice.
+"""
+
+import argparse
+import json
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from kaldialign import align
+from scenes import NOT_SPEECH, RATE, Scene, after_bang, joined, not_speech, recordings
+from scipy.special import logit
+from sklearn.neural_network import MLPClassifier
+
+from edlasr.arrays import Array
+from edlasr.corpus import synth
+from edlasr.corpus.datadir import read_datadir
+from edlasr.corpus.finding import audio_files
+from edlasr.corpus.noise import seeded
+from edlasr.corpus.utterance import Utterance, Waveform
+from edlasr.jobs import ONE_WORKER, Workers
+from edlasr.recognition.decoding import Decoder
+from edlasr.recognition.listening import Hypothesis, Listener
+from edlasr.recognition.model import Model
+from edlasr.recognition.saved import Saved
+from edlasr.recognition.settings import RecognizeSettings
+from edlasr.recognition.stream import stretches
+from edlasr.recognition.training import train
+from edlasr.recognition.verification import WEIGHTS, Measures, Verifier
+from edlasr.training.settings import PRESETS, TrainSettings
+
+CLIPS = 200  # in each kind of scene
+NETWORKS, HIDDEN, DECAY = 4, 12, 0.1  # their log odds are averaged
+KIND_WEIGHTS = {
+    "said": 1.5,
+    "unknown": 1.0,
+    "talk": 3.0,
+    "sounds": 4.0,
+    "generated": 3.0,
+}  # of a false word
+TRUE_WEIGHTS, QUIET_DB = (2.8, 0.5), (24, 34)  # of a true word that stands this far above the noise
+# The fit meets far more false words than a listener does, which leaves true words underconfident. So its log odds are
+# stretched about the operating point, which then lies at the default threshold.
+OPERATING_LOG_ODDS, STRETCH = -0.8, 1.8
+SYNTHETIC_WORDS = ["open", "close", "left", "right", "louder", "softer", "cancel", "next", "go", "stop", "bat", "cat"]
+OWNERS = (
+    "george",
+    "lucas",
+    "nicolas",
+)  # of FSDD; jackson is a stranger to them, and the other two are left for testing
+
+Take = Utterance | Waveform
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One model's takes to train on, and to listen to. `foreign` words are in no such model."""
+
+    name: str
+    train: Sequence[Take]
+    dev: Sequence[Take]
+    foreign: Sequence[Take]
+    recorded_background: bool = False
+    clips: int = CLIPS
+
+
+def trials(args: argparse.Namespace) -> list[Trial]:
+    def sets(folder: Path, name: str) -> tuple[list[Utterance], list[Utterance]]:
+        return read_datadir(folder / name, True), read_datadir(folder / "dev", True)
+
+    def without(takes: Sequence[Utterance], step: int, first: int) -> list[Utterance]:
+        left_out = sorted({one.words for one in takes})[first::step]
+        return [one for one in takes if one.words not in left_out]
+
+    (arabic, arabic_dev), (english, english_dev) = sets(args.arabic, "train"), sets(args.english, "train")
+    digits = [
+        Utterance(path.stem, str(path), (path.stem[0],), path.stem.split("_")[1]) for path in audio_files(args.fsdd)
+    ]
+    voices = [
+        [
+            Waveform(word, (clip, RATE), (word,))
+            for word, clip in zip(SYNTHETIC_WORDS, synth.speak(SYNTHETIC_WORDS, voice, "en", 1), strict=True)
+        ]
+        for voice in range(100, 130)
+    ]
+    chosen = [
+        Trial("arabic", without(sets(args.arabic, "train_multi")[0], 4, 1), arabic_dev, english_dev, clips=400),
+        Trial("arabic", without(arabic, 4, 2), arabic_dev, english_dev, recorded_background=True, clips=400),
+        Trial("arabic", without(arabic[:1000], 2, 1), arabic_dev, english_dev),
+        Trial("english", sets(args.english, "train_multi")[0], english_dev, arabic_dev, clips=400),
+        Trial("english", without(english, 3, 0), english_dev, arabic_dev, recorded_background=True),
+        Trial("an4", *sets(args.an4, "train"), arabic_dev, clips=100),
+        Trial(
+            "synthetic",
+            [one for own in voices[:12] for one in own[:9]],
+            [one for own in voices[12:] for one in own],
+            english_dev,
+            clips=100,
+        ),
+        Trial(
+            "fsdd",
+            without([one for one in digits if one.speaker in OWNERS], 5, 0),
+            [one for one in digits if one.speaker == "jackson"],
+            arabic_dev,
+            clips=100,
+        ),
+    ]
+    for number, owner in enumerate(OWNERS):  # five takes of each word by one person
+        own = [one for one in digits if one.speaker == owner]
+        first, rest = ([one for one in own if (int(one.id.split("_")[2]) < 5) == early] for early in (True, False))
+        chosen.append(Trial("fsdd", without(first, 5, number), rest, arabic_dev, number == 0, clips=100))
+    for speaker in sorted({one.speaker for one in arabic_dev})[:2]:  # and three takes, with pauses around them
+        own = sorted((one for one in arabic_dev if one.speaker == speaker), key=lambda one: one.words or ())
+        first, rest = ([one for place, one in enumerate(own) if (place % 5 < 3) == early] for early in (True, False))
+        chosen.append(Trial("arabic", without(first, 3, 0), rest, english_dev, clips=80))
+    return chosen
+
+
+def scenes_of(trial: Trial, args: argparse.Namespace, rng: np.random.Generator) -> Iterator[tuple[str, Scene]]:
+    talk, sounds = (
+        recordings(folder / "dev")[trial.recorded_background :: 1 + trial.recorded_background]
+        for folder in (args.talk, args.sounds)
+    )
+    noises = [np.array_split(noise, 2)[0] for noise in recordings(args.noises)]
+    known = {word for one in trial.train for word in one.words or ()}
+
+    def sample(takes: Sequence[Take], count: int) -> list[Scene]:
+        return [Scene.of(takes[index]) for index in rng.permutation(len(takes))[:count]]  # type: ignore[arg-type]
+
+    def noisy(scene: Scene, lowest: float, highest: float) -> Scene:
+        return scene.in_noise(noises[rng.integers(len(noises))], rng.uniform(lowest, highest), rng)
+
+    def kind(scene: Scene) -> str:
+        return "said" if known & set(scene.words) else "unknown"
+
+    for scene in sample(trial.dev, trial.clips):
+        yield kind(scene), scene
+        yield kind(scene), noisy(scene.padded(0.2, 0.2), 4, 16)
+    for scene in sample(trial.dev, trial.clips // 2):
+        yield kind(scene), noisy(scene.padded(1.5, 1), 10, 45)
+    own = [one for one in trial.dev if known & set(one.words or ())]
+    for scene in sample(own, trial.clips // 5):
+        yield "said", noisy(after_bang(scene, rng.uniform(0.15, 0.6), rng.uniform(0, 20), rng), 15, 45)
+        yield "said", scene.padded(1, 1).in_noise(talk[rng.integers(len(talk))], rng.uniform(8, 20), rng)
+    for _ in range(trial.clips // 6 if trial.name != "an4" else 0):
+        speaker = own[rng.integers(len(own))].speaker
+        words = [one.trimmed() for one in sample([one for one in own if one.speaker == speaker], rng.integers(2, 5))]
+        yield "said", noisy(joined(words, rng.uniform(0.03, 0.3, len(words))).padded(0.4, 0.4), 12, 45)
+    for _ in range(trial.clips // 40):
+        words = sample(own, 10)
+        yield "said", noisy(joined(words, rng.uniform(0.1, 0.8, len(words))), 10, 40)
+        for scene in sample(own, 3):  # a command soon after talk
+            before = talk[rng.integers(len(talk))][-2 * RATE :]
+            before = before * np.abs(scene.samples).max() / np.abs(before).max()
+            yield "said", noisy(joined([Scene(before), scene], [rng.uniform(0.5, 2.5), 0.5]), 20, 45)
+    for scene in sample(trial.foreign, trial.clips // 4):
+        yield "unknown", noisy(Scene(scene.samples), 10, 45)
+    for name, found in ("talk", talk), ("sounds", sounds):
+        for index in rng.permutation(len(found))[: max(trial.clips // 2, 50)]:
+            yield name, noisy(Scene(found[index]), 8, 30) if rng.random() < 0.25 else Scene(found[index])
+    for number in range(trial.clips // 2):
+        yield "generated", not_speech(NOT_SPEECH[number % len(NOT_SPEECH)], noises[rng.integers(len(noises))], rng)
+
+
+def model_of(trial: Trial, preset: str, args: argparse.Namespace) -> Model:
+    heard = [path for folder in (args.talk, args.sounds) for path in audio_files(folder / "dev")[::2]]
+    return train(trial.train, {}, TrainSettings(preset), ONE_WORKER, heard if trial.recorded_background else ())
+
+
+def listen(args: argparse.Namespace, job: tuple[int, Trial, str]) -> list[tuple[str, bool, Measures]]:
+    """For each hypothesis: the kind of scene, whether it is right, and its measures."""
+    number, trial, preset = job
+    stored = args.cache / f"{preset}_{number}.model"
+    if not stored.exists():
+        Saved(model_of(trial, preset, args)).save(stored)
+    decoder, rows = Decoder.of(Saved.load(stored).model), []
+    for kind, scene in scenes_of(trial, args, seeded(0, number)):
+        listener = Listener(decoder, RATE, RecognizeSettings())
+        found = [
+            one
+            for start, samples in stretches(decoder.model.front_end, scene.samples)
+            for one in listener.hypotheses(samples, start)
+        ]
+        heard = [decoder.model.words[one.word] for one in found]
+        labels = _labels(scene, heard, found) if kind == "said" else [False] * len(found)
+        rows += [(kind, label, one.measures) for label, one in zip(labels, found, strict=True) if label is not None]
+    return rows
+
+
+def _labels(scene: Scene, heard: Sequence[str], found: Sequence[Hypothesis]) -> list[bool | None]:
+    """True for a right word and False for an insertion. Telling one word from another is not the verifier's job."""
+    if len(scene.said) > 1 and heard:
+        return [said == word or (None if said else False) for said, word in align(scene.words, heard, "") if word]
+    said, start, end = scene.said[0]
+    inside = [start < (one.start + one.end) / 2 < end for one in found]
+    right = [within and word == said for within, word in zip(inside, heard, strict=True)]
+    return [own or (None if within and not any(right) else False) for own, within in zip(right, inside, strict=True)]
+
+
+def weights_of(kinds: Array, right: Array, measures: Array) -> Array:
+    """Noise blurs every measure. Words in it count for more, so that about as few are missed as in quiet."""
+    in_quiet = np.interp(measures[:, Measures._fields.index("prominence")], QUIET_DB, [0, 1])
+    return np.where(right, np.interp(in_quiet, [0, 1], TRUE_WEIGHTS), [KIND_WEIGHTS[kind] for kind in kinds])
+
+
+def fit(measures: Array, right: Array, weights: Array) -> Verifier:
+    centre, scale = measures.mean(axis=0), measures.std(axis=0) + 1e-6
+    networks = [
+        MLPClassifier(
+            (HIDDEN,),
+            "tanh",
+            alpha=DECAY,
+            learning_rate_init=0.005,
+            batch_size=256,
+            max_iter=60,
+            n_iter_no_change=60,
+            random_state=seed,
+        ).fit((measures - centre) / scale, right, weights)
+        for seed in range(NETWORKS)
+    ]
+    hidden = np.hstack([one.coefs_[0] for one in networks]) / scale[:, None]
+    return Verifier(
+        hidden_weights=hidden,
+        hidden_bias=np.hstack([one.intercepts_[0] for one in networks]) - centre @ hidden,
+        output_weights=np.hstack([one.coefs_[1][:, 0] for one in networks]) / NETWORKS * STRETCH,
+        output_bias=(np.mean([one.intercepts_[1] for one in networks]) - OPERATING_LOG_ODDS) * STRETCH
+        + logit(RecognizeSettings.threshold),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in "arabic", "english", "an4":
+        parser.add_argument(f"--{name}", type=Path, required=True, help="a folder of conditions")
+    for name in "talk", "sounds":
+        parser.add_argument(f"--{name}", type=Path, required=True, help="holds a folder `dev` of recordings")
+    for name in "fsdd", "noises":
+        parser.add_argument(f"--{name}", type=Path, required=True, help="a folder of recordings")
+    parser.add_argument("--cache", type=Path, required=True, help="keeps the trained models between runs")
+    parser.add_argument("--presets", nargs="+", default=PRESETS)
+    args = parser.parse_args()
+    warnings.filterwarnings("ignore", module="sklearn")  # the networks get a fixed number of epochs
+    stored, chosen = json.loads(WEIGHTS.read_text()), trials(args)
+    for preset in args.presets:
+        jobs = [(number, trial, preset) for number, trial in enumerate(chosen)]
+        rows = [row for own in Workers().map(partial(listen, args), jobs, "listening") for row in own]
+        kinds, right, measures = map(np.array, zip(*rows, strict=True))
+        verifier = fit(measures, right, weights_of(kinds, right, measures))
+        stored[preset] = {name: np.round(values, 5).tolist() for name, values in vars(verifier).items()}
+        WEIGHTS.write_text(json.dumps(stored) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""Recordings for open listening, made from clips: joined, in noise, beside bangs and talkers; and generated sounds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import lfilter
+
+from edlasr.arrays import Array
+from edlasr.corpus.audio import read_audio
+from edlasr.corpus.finding import audio_files
+from edlasr.corpus.noise import active_power, add_noise
+from edlasr.corpus.samples import resample
+from edlasr.corpus.utterance import Utterance
+
+RATE = 8000
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """`said` has each word with the times between which it lies."""
+
+    samples: Array
+    said: Sequence[tuple[str, float, float]] = ()
+
+    @classmethod
+    def of(cls, utterance: Utterance) -> "Scene":
+        samples = resample(*utterance.read(), RATE)
+        return cls(samples, [(word, 0, len(samples) / RATE) for word in utterance.words or ()])
+
+    @property
+    def words(self) -> list[str]:
+        return [word for word, *_ in self.said]
+
+    def padded(self, before: float, after: float) -> "Scene":
+        samples = np.pad(self.samples, (round(before * RATE), round(after * RATE)))
+        return Scene(samples, [(word, start + before, end + before) for word, start, end in self.said])
+
+    def in_noise(self, noise: Array, snr: float, rng: np.random.Generator) -> "Scene":
+        return Scene(add_noise(self.samples, RATE, noise, snr, rng), self.said)
+
+    def trimmed(self) -> "Scene":
+        """Without what lies 25 dB under the peak at either end."""
+        power = np.convolve(np.square(self.samples), np.ones(160), "same")
+        first, last = np.flatnonzero(power >= power.max() / 300)[[0, -1]]
+        return Scene(self.samples[first : last + 1], [(word, 0, (last - first) / RATE) for word in self.words])
+
+
+def joined(scenes: Sequence[Scene], pauses: Sequence[float]) -> Scene:
+    parts, said, time = [], [], 0.0
+    for scene, pause in zip(scenes, pauses, strict=True):
+        parts.append(scene.padded(0, pause).samples)
+        said += [(word, time + start, time + end) for word, start, end in scene.said]
+        time += len(parts[-1]) / RATE
+    return Scene(np.concatenate(parts), said)
+
+
+def recordings(folder: Path) -> list[Array]:
+    return [resample(*read_audio(path), RATE) for path in audio_files(folder)]
+
+
+def bang(rng: np.random.Generator) -> Array:
+    """A click, knock or thump, with a peak of 1."""
+    times, decay = np.arange(RATE // 4) / RATE, rng.uniform(0.004, 0.04)
+    ring = np.sin(2 * np.pi * rng.uniform(60, 900) * times) * rng.uniform(0, 8)
+    samples = (lfilter([1], [1, -rng.uniform(0, 0.97)], rng.normal(size=len(times))) + ring) * np.exp(-times / decay)
+    return np.float32(samples / np.abs(samples).max())
+
+
+def after_bang(scene: Scene, gap: float, decibels: float, rng: np.random.Generator) -> Scene:
+    """A bang begins `gap` seconds before the word does, and peaks this far above it."""
+    onset = np.argmax(np.abs(scene.samples) > 0.2 * np.abs(scene.samples).max()) / RATE
+    scene, thump = scene.padded(gap + 0.3, 0.3), bang(rng) * np.abs(scene.samples).max() * 10 ** (decibels / 20)
+    samples, start = scene.samples.copy(), round((onset + 0.3) * RATE)
+    samples[start : start + len(thump)] += thump[: len(samples) - start]
+    return Scene(samples, scene.said)
+
+
+def not_speech(kind: str, noise: Array, rng: np.random.Generator) -> Scene:
+    """Six seconds of `noise` with a rise, a fall, an unmuting, beeps, knocks or a melody in the middle."""
+    samples = np.resize(np.roll(noise, rng.integers(len(noise))), 6 * RATE) / np.sqrt(active_power(noise, RATE)) / 300
+    middle, loud = round(rng.uniform(2.5, 3.5) * RATE), 10 ** (rng.uniform(8, 45) / 20)
+    if kind in ("rise", "fall", "unmuting"):
+        samples[slice(middle, None) if kind == "rise" else slice(middle)] *= 0 if kind == "unmuting" else loud
+        return Scene(np.float32(samples))
+    pitch, length = rng.uniform(150, 2000), round(rng.uniform(0.08, 0.45) * RATE)
+    for _ in range(rng.integers(1, 5)):
+        pitch = rng.uniform(150, 700) if kind == "melody" else pitch
+        phases = 2 * np.pi * pitch * np.arange(length) / RATE
+        tone = sum(np.sin(k * phases) / k for k in range(1, 6 if kind == "melody" else 2)) * np.hanning(length) ** 0.2
+        sound = (3 * bang(rng) if kind == "knocks" else tone)[: max(len(samples) - middle, 0)]
+        samples[middle : middle + len(sound)] += sound * loud / 150
+        middle += len(sound) + (0 if kind == "melody" else length)
+    return Scene(np.float32(samples))
+
+
+NOT_SPEECH = ("rise", "fall", "unmuting", "beeps", "knocks", "melody")

@@ -1,0 +1,33 @@
+"""`edlasr enroll`"""
+
+import argparse
+import logging
+
+from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, workers_from
+from edlasr.errors import blame
+from edlasr.files import check_output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    add_data(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="NEW_MODEL")
+    add_allow_pipes(parser)
+    add_jobs(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from edlasr.corpus.datadir import input_files, read_datadir
+    from edlasr.corpus.tables import read_spellings
+    from edlasr.recognition.enrolment import enroll
+    from edlasr.recognition.saved import Saved
+
+    saved, utterances = Saved.load(args.model), read_datadir(args.data, True, args.allow_pipes)
+    check_output(args.output, [args.model, *input_files(args.data, utterances)])
+    with blame(args.data):
+        enrolled = enroll(saved, utterances, read_spellings(args.data), workers_from(args))
+    enrolled.save(args.output)
+    added = [enrolled.model.spelt(word) for word in range(len(saved.model.words), len(enrolled.model.words))]
+    familiar = sum(bool(one.words) and set(one.words or ()) <= set(saved.model.words) for one in utterances)
+    done = [f"added {', '.join(added)}"] * bool(added) + [f"adapted to the voice in {familiar} takes"] * bool(familiar)
+    logging.getLogger(__name__).info("%s: %s", args.output, "; ".join(done))

@@ -1,0 +1,98 @@
+"""Misses against false words an hour, as the threshold of `recognize` moves."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from kaldialign import align
+
+from edlasr.arrays import Array
+from edlasr.corpus.audio import open_audio, read_blocks
+from edlasr.corpus.tables import to_token
+from edlasr.corpus.utterance import MAX_LONG_SECONDS, Utterance
+from edlasr.evaluation.plots import Plot, panels
+from edlasr.files import PathLike
+from edlasr.jobs import Workers, batched
+from edlasr.recognition.decoding import Decoder
+from edlasr.recognition.settings import RecognizeSettings
+from edlasr.recognition.stream import recognize
+
+CHUNK_SIZE = 50
+EVERYTHING = RecognizeSettings(threshold=0, nbest=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Tradeoff:
+    """The confidences of the `right` words among so many `words` said, and of the `false` ones in so many `hours`."""
+
+    right: Array
+    words: int
+    false: Array
+    hours: float
+
+    def misses(self, threshold: float) -> float:
+        """The percentage of the words said that are dropped or taken for another."""
+        return 100 - 100 * np.count_nonzero(self.right >= threshold) / self.words
+
+    def false_per_hour(self, threshold: float) -> float:
+        return np.count_nonzero(self.false >= threshold) / self.hours
+
+    def threshold_for(self, per_hour: float) -> float:
+        """The lowest threshold, in steps of 0.0001, that gives no more false words than this."""
+        allowed, ranked = int(per_hour * self.hours), np.sort(self.false)[::-1]
+        return 0.0 if allowed >= len(ranked) else min(float(np.floor(ranked[allowed] * 10_000) + 1) / 10_000, 1.0)
+
+
+def measure_tradeoff(
+    decoder: Decoder, utterances: Sequence[Utterance], background: Sequence[PathLike], workers: Workers
+) -> Tradeoff:
+    others = list(workers.map(partial(_false_words, decoder), background, "background"))
+    right = workers.map(partial(_right_words, decoder), batched(utterances, CHUNK_SIZE), "words")
+    return Tradeoff(
+        right=np.array([confidence for chunk in right for confidence in chunk]),
+        words=sum(len(one.words or ()) for one in utterances),
+        false=np.array([confidence for own, _ in others for confidence in own]),
+        hours=sum(seconds for _, seconds in others) / 3600,
+    )
+
+
+def _right_words(decoder: Decoder, utterances: Sequence[Utterance]) -> list[float]:
+    confidences = []
+    for utterance in utterances:
+        samples, rate = utterance.read(MAX_LONG_SECONDS)
+        heard = list(recognize(decoder, [samples], rate, EVERYTHING))
+        pairs = [pair for pair in align(utterance.words or (), [to_token(one.word) for one in heard], "") if pair[1]]
+        confidences += [one.confidence for one, (said, found) in zip(heard, pairs, strict=True) if said == found]
+    return confidences
+
+
+def _false_words(decoder: Decoder, path: PathLike) -> tuple[list[float], float]:
+    """Their confidences, and the recording's length in seconds."""
+    lengths: list[int] = []
+
+    def counted(block: Array) -> Array:
+        lengths.append(len(block))
+        return block
+
+    with open_audio(path) as audio:
+        heard = list(recognize(decoder, map(counted, read_blocks(audio)), audio.rate, EVERYTHING))
+        return [one.confidence for one in heard], sum(lengths) / audio.rate
+
+
+def tradeoff_plot(curves: Mapping[str, Tradeoff], marked: Mapping[str, float]) -> Plot:
+    """`marked` names thresholds on the first curve."""
+    plot, first = Plot("Missed words against false words"), next(iter(curves.values()))
+    with panels(plot, 1, (7.5, 4)) as (ax,):
+        for name, curve in curves.items():
+            thresholds = np.nextafter(np.unique([-np.inf, *curve.false]), np.inf)
+            points = [(curve.false_per_hour(one), curve.misses(one)) for one in thresholds]
+            ax.step(*zip(*points, strict=True), where="pre", label=name)
+        for (name, threshold), marker in zip(marked.items(), "os", strict=False):
+            point = first.false_per_hour(threshold), first.misses(threshold)
+            ax.plot(*point, marker, color="black", fillstyle="none", label=f"{name}: {threshold:g}", clip_on=False)
+        ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(1 / first.hours)), linscale=0.5)
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.set(xlabel="false words an hour", ylabel="words missed or wrong, %", xlim=(0, None), ylim=(0, None))
+        ax.grid(alpha=0.3)
+    return plot

@@ -1,0 +1,55 @@
+"""Adding words or a voice to a model, without the corpus that it was trained on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from edlasr.corpus.tables import look_alikes, refuse
+from edlasr.errors import UserError
+from edlasr.hmm.graph import renumbered, vocabulary_of
+from edlasr.jobs import Workers
+from edlasr.recognition.clips import Source, analyse
+from edlasr.recognition.environment import examples_for
+from edlasr.recognition.saved import Saved
+from edlasr.recognition.training import require_audible, to_examples
+from edlasr.training.presets import PRESETS
+from edlasr.training.settings import MAX_WORDS
+
+
+def enroll(saved: Saved, sources: Sequence[Source], spellings: Mapping[str, str], workers: Workers) -> Saved:
+    """Takes of words that the model has adapt it to their voice. Words that it lacks are added after its own."""
+    model, preset = saved.model, PRESETS[saved.model.settings.preset]
+    said = {word for one in sources for word in one.words or ()}
+    added = sorted(said - set(model.words))
+    words = (*model.words, *added)
+    if not said:
+        raise UserError("there are no words to enrol")
+    if len(words) > MAX_WORDS:
+        raise UserError(f"a vocabulary may have {MAX_WORDS} words, and this one would have {len(words)}")
+    refuse([problem for problem in look_alikes("words", words) if problem not in look_alikes("words", model.words)])
+    clips = analyse(model.front_end, sources, workers)
+    examples = to_examples(clips, {word: number for number, word in enumerate(words)})
+    require_audible(examples, words)
+
+    acoustic = model.acoustic
+    if familiar := [clip for clip in clips if clip.words and set(clip.words) <= set(model.words)]:
+        acoustic = preset.adapt_to_voice(acoustic, examples_for(model, familiar), workers)
+    if novel := [one for one in examples if max(one.words, default=0) >= len(model.words)]:
+        used = vocabulary_of(one.words for one in novel)
+        own = [
+            replace(one, words=new)
+            for one, new in zip(novel, renumbered((one.words for one in novel), used), strict=True)
+        ]
+        job = preset.job(own, [words[word] for word in used], model.graph, model.front_end, model.settings, workers)
+        acoustic = preset.add_words(acoustic, job, [used.index(word) for word in range(len(model.words), len(words))])
+    enrolled = replace(
+        model,
+        words=words,
+        spellings={**{word: spellings[word] for word in added if word in spellings}, **model.spellings},
+        acoustic=acoustic,
+        bigram=model.bigram and model.bigram.extended((one.words for one in novel), len(words)),
+    )
+    return Saved(
+        enrolled,
+        saved.environment and replace(saved.environment, model_id=enrolled.id),
+        None if added else saved.labels,
+    )
