@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from kaldialign import align
-from scenes import NOT_SPEECH, RATE, Scene, after_bang, joined, not_speech, recordings
+from scenes import NOT_SPEECH, RATE, Scene, after_bang, joined, not_speech, recordings, within_talk
 from scipy.special import logit
 from sklearn.neural_network import MLPClassifier
 
@@ -45,11 +45,13 @@ KIND_WEIGHTS = {
     "sounds": 4.0,
     "generated": 3.0,
 }  # of a false word
-TRUE_WEIGHTS, QUIET_DB = (2.8, 0.5), (24, 34)  # of a true word that stands this far above the noise
+TRUE_WEIGHTS, QUIET_DB = (2.6, 0.6), (24, 34)  # of a true word that stands this far above the noise
+FEW_TAKES_WEIGHT = 2.0
 # The fit meets far more false words than a listener does, which leaves true words underconfident. So its log odds are
 # stretched about the operating point, which then lies at the default threshold.
-OPERATING_LOG_ODDS, STRETCH = -0.8, 1.8
+OPERATING_LOG_ODDS, STRETCH = -0.8, 2.2
 SYNTHETIC_WORDS = ["open", "close", "left", "right", "louder", "softer", "cancel", "next", "go", "stop", "bat", "cat"]
+FILLERS = ["we", "should", "never", "have", "it", "in", "the", "garden", "after", "lunch", "and", "you", "know", "that"]
 OWNERS = (
     "george",
     "lucas",
@@ -120,6 +122,21 @@ def trials(args: argparse.Namespace) -> list[Trial]:
         own = sorted((one for one in arabic_dev if one.speaker == speaker), key=lambda one: one.words or ())
         first, rest = ([one for place, one in enumerate(own) if (place % 5 < 3) == early] for early in (True, False))
         chosen.append(Trial("arabic", without(first, 3, 0), rest, english_dev, clips=80))
+    for name, takes, dev, foreign in (
+        ("english", english, english_dev, arabic_dev),
+        ("arabic", arabic, arabic_dev, english_dev),
+    ):
+        few = sorted({one.words for one in takes})[5::6][:3]
+        chosen.append(
+            Trial(name, *([one for one in own if one.words in few] for own in (takes, dev)), foreign, clips=100)
+        )
+    pairs = [[one for own in part for one in own[3:5]] for part in (voices[:8], voices[8:])]
+    chosen.append(Trial("synthetic", *pairs, [one for own in voices[8:] for one in own[5:]], clips=100))
+    for first in 0, 6:
+        parts = [
+            [one for own in part for one in own[first : first + 6]] for part in (voices[first : first + 9], voices[15:])
+        ]
+        chosen.append(Trial("synthetic", *parts, arabic_dev, clips=100))
     return chosen
 
 
@@ -160,6 +177,12 @@ def scenes_of(trial: Trial, args: argparse.Namespace, rng: np.random.Generator) 
             before = talk[rng.integers(len(talk))][-2 * RATE :]
             before = before * np.abs(scene.samples).max() / np.abs(before).max()
             yield "said", noisy(joined([Scene(before), scene], [rng.uniform(0.5, 2.5), 0.5]), 20, 45)
+    for scene in sample(own, trial.clips // 3 if trial.name != "an4" else 0):
+        yield "talk", noisy(within_talk(scene, talk[rng.integers(len(talk))], rng), 20, 50)
+    if trial.name == "synthetic":  # sentences in the voices of the words, with and without one of them
+        for voice in range(110, 170):
+            words = [*rng.choice(FILLERS, rng.integers(3, 9)), *rng.choice(sorted(known), rng.integers(2))]
+            yield "talk", Scene(synth.speak([" ".join(rng.permutation(words))], voice, "en", 1)[0])
     for scene in sample(trial.foreign, trial.clips // 4):
         yield "unknown", noisy(Scene(scene.samples), 10, 45)
     for name, found in ("talk", talk), ("sounds", sounds):
@@ -205,9 +228,16 @@ def _labels(scene: Scene, heard: Sequence[str], found: Sequence[Hypothesis]) -> 
 
 
 def weights_of(kinds: Array, right: Array, measures: Array) -> Array:
-    """Noise blurs every measure. Words in it count for more, so that about as few are missed as in quiet."""
-    in_quiet = np.interp(measures[:, Measures._fields.index("prominence")], QUIET_DB, [0, 1])
-    return np.where(right, np.interp(in_quiet, [0, 1], TRUE_WEIGHTS), [KIND_WEIGHTS[kind] for kind in kinds])
+    """Noise blurs every measure, and so does a model of few takes. True words then count for more, so that about as
+    few are missed; and such a model is hardly asked to tell unknown words from its own.
+    """
+    prominence, log_mixture_size = (
+        measures[:, Measures._fields.index(name)] for name in ("prominence", "log_mixture_size")
+    )
+    few_takes = log_mixture_size < np.log(3)
+    true = np.maximum(np.interp(prominence, QUIET_DB, TRUE_WEIGHTS), few_takes * FEW_TAKES_WEIGHT)
+    false = np.array([KIND_WEIGHTS[kind] for kind in kinds]) * np.where(few_takes & (kinds == "unknown"), 0.25, 1)
+    return np.where(right, true, false)
 
 
 def fit(measures: Array, right: Array, weights: Array) -> Verifier:

@@ -77,6 +77,16 @@ def after_bang(scene: Scene, gap: float, decibels: float, rng: np.random.Generat
     return Scene(samples, scene.said)
 
 
+def within_talk(scene: Scene, talk: Array, rng: np.random.Generator) -> Scene:
+    """The word with talk of its own level running into it, out of it, or both. That makes it talk too."""
+    word = scene.trimmed().samples
+    loud = np.convolve(np.square(talk), np.ones(400), "same")
+    talk = talk[loud > loud.max() / 300] * np.sqrt(active_power(word, RATE) / active_power(talk, RATE))
+    lengths = rng.integers(RATE // 3, 3 * RATE // 2, 2) * [(1, 1), (1, 1), (0, 1), (1, 0)][rng.integers(4)]
+    before, after = (np.resize(np.roll(talk, rng.integers(len(talk))), length) for length in lengths)
+    return Scene(np.concatenate([before, word, after])).padded(0.4, 0.4)
+
+
 def not_speech(kind: str, noise: Array, rng: np.random.Generator) -> Scene:
     """Six seconds of `noise` with a rise, a fall, an unmuting, beeps, knocks or a melody in the middle."""
     samples = np.resize(np.roll(noise, rng.integers(len(noise))), 6 * RATE) / np.sqrt(active_power(noise, RATE)) / 300

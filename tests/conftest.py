@@ -125,6 +125,15 @@ def examples_of(unseen):
 
 
 @pytest.fixture(scope="session")
+def chatter():
+    """Forty sentences that hold none of the words."""
+    text = "a thin fog crept over the harbour before dawn while she fixed "
+    text += "loose shelves with two brass screws and he measured each room twice"
+    words, rng = text.split(), np.random.default_rng(0)
+    return [synth.speak([" ".join(rng.choice(words, 9))], voice, "en", 0)[0] for voice in range(50, 90)]
+
+
+@pytest.fixture(scope="session")
 def sentence():
     return synth.speak(["The quick brown fox jumps over the lazy dog, and then sleeps."], 0, "en", 0)[0]
 

@@ -55,3 +55,13 @@ def test_connected_words_from_a_flat_start(real_data):
     train, dev = ([one for one in recordings if one.split == split] for split in ("train", "dev"))
     recognizer = Recognizer().fit([one.path for one in train], [one.words for one in train])
     assert recognizer.score([one.path for one in dev], [one.words for one in dev]) > 0.91
+
+
+def test_an_owners_model_ignores_talk_and_sounds(real_data):
+    paths = sorted((real_data / "fsdd" / "recordings").glob("[!.]*_theo_*"))
+    first, rest = ([path for path in paths if (int(path.stem.split("_")[2]) < 5) == early] for early in (True, False))
+    recognizer = Recognizer().fit(first, [path.name[0] for path in first])
+    assert np.mean([[one.word for one in recognizer.recognize(path)] == [path.name[0]] for path in rest]) >= 0.93
+    others = [*real_data.glob("talk/dev/*.*"), *real_data.glob("sounds/dev/*.*")]
+    assert len(others) > 100
+    assert sum(len(recognizer.recognize(path)) for path in others) <= 10

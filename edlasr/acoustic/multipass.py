@@ -84,13 +84,17 @@ class MultiPass:
         count = options.shortlist * max(len(found.strings[int(found.scores.argmax())]), 1)
         return [found.strings[index] for index in leaders(found.scores, count, options.shortlist_beam)]
 
+    @property
+    def _is_lone_word(self) -> bool:
+        return len(self.shortlist[0]) <= 1
+
     @cached_property
     def full(self) -> tuple[Words, Pass]:
         """The words of the shortlist, and a pass of their full models, whose strings number the words by place."""
         words, graph = self.graph.narrowed(self.shortlist)
         models, pruning = self.models.words.subset(words), (self.options.finalists, self.options.shortlist_beam)
         distortion = self.distortion
-        if not self.graph.is_one_word:
+        if not self._is_lone_word:
             distortion = self.fast_match.refined(self.estimator, self.fast_match.found.scores.argmax())
             distortion = distortion if self.theta is None else with_offsets(distortion, self.theta)
         return words, compensate_and_search(models, self.frames, distortion, graph, *pruning)
@@ -101,18 +105,22 @@ class MultiPass:
         words, graph = done.found.graph.select([done.found.strings[index]])
         return Finalist(done.compensated.clean.subset(words), graph, distortion, self.estimator.log_prior(distortion))
 
+    @cached_property
+    def final_scores(self) -> Array:
+        """For the strings of the full pass."""
+        full = self.full[1]
+        places = leaders(full.found.scores, self.options.finalists, self.options.finalist_beam)
+        if len(places) == 1 or not self._is_lone_word:
+            return full.found.scores
+        finalists = [self.finalist(full, place) for place in places]
+        own = [one.search(self.frames, self.theta).found.scores[0] + one.log_prior for one in finalists]
+        return _merge(full.found.scores, places, as_float32(own))
+
     def result(self) -> DecodingResult:
         return DecodingResult.of(self.fast_match.found) if len(self.shortlist) == 1 else self.rescored()
 
     def rescored(self) -> DecodingResult:
-        first, (words, full) = self.fast_match.found, self.full
-        scores = full.found.scores
-        places = leaders(scores, self.options.finalists, self.options.finalist_beam)
-        if len(places) > 1 and self.graph.is_one_word:
-            finalists = [self.finalist(full, place) for place in places]
-            own = [one.search(self.frames, self.theta).found.scores[0] + one.log_prior for one in finalists]
-            scores = _merge(scores, places, as_float32(own))
-
+        first, (words, full), scores = self.fast_match.found, self.full, self.final_scores
         rescored = [tuple(words[word] for word in string) for string in full.found.strings]
         index = {string: place for place, string in enumerate(first.strings)}
         places = np.array([index.setdefault(string, len(index)) for string in rescored])

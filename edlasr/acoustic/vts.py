@@ -13,11 +13,13 @@ from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores
 from edlasr.arrays import Array, posteriors
 from edlasr.compensation.environment import Parameters, neutral_environment, prior_of
 from edlasr.compensation.model_set import ModelSet
+from edlasr.compensation.model_vts import compensate
 from edlasr.compensation.options import VtsOptions
 from edlasr.compensation.speaker import SpeakerStatistics, StateShifts, transform_means
 from edlasr.features.cepstra import Cepstra
 from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import WordModels
+from edlasr.gmm.scoring import Likelihoods
 from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.topology import SILENCE
 from edlasr.jobs import subsample
@@ -61,13 +63,19 @@ class VtsGmm:
         return replace(self, models=replace(models, fast_match=fast_match, words=words))
 
     def decode_with_scores(self, spectrum: Array, graph: WordGraph, nbest: int) -> tuple[DecodingResult, FrameScores]:
+        """Words are scored under a distortion that was refined on their path, and the background under its own."""
         passes = self.passes(spectrum, graph, nbest)
         (words, full), topology = passes.full, self.word_models.topology
-        own_states = full.found.path(0).states
+        best = passes.final_scores.argmax()
+        own_states, distortion = full.found.path(best).states, full.refined(passes.estimator, best)
+        path_scores, all_scores = (
+            Likelihoods.of(compensate(models, distortion).noisy, passes.frames).state_scores
+            for models in (full.compensated.clean, self.models.fast_match)
+        )
+        all_scores[:, -1] = passes.fast_match.likelihoods.state_scores[:, -1]
         states = np.concatenate([[SILENCE], *map(topology.states_of, words)])[own_states]
-        path = full.likelihoods.state_scores[np.arange(len(states)), own_states]
-        log_prior = passes.estimator.log_prior(full.compensated.distortion)
-        return passes.rescored(), FrameScores.of(states, path, passes.fast_match.likelihoods.state_scores, log_prior)
+        path = path_scores[np.arange(len(states)), own_states]
+        return passes.rescored(), FrameScores.of(states, path, all_scores, passes.estimator.log_prior(distortion))
 
     def decode_speaker(self, spectra: Sequence[Array], graph: WordGraph) -> list[DecodingResult]:
         """Transform all the means, then shift each state, and decode again."""

@@ -87,7 +87,7 @@ class Endpointer:
         peak = level.max()
         if peak < ONSET_DB:
             if self.origin:  # until then, what looks like noise may yet prove to be a word that opens the stream
-                self.open = max(self.open, total - 2 * PAUSE)
+                self.open = max(self.open, total - PAUSE)
             return None
         active = self.open + np.flatnonzero(level >= max(ACTIVE_DB, ACTIVE_SHARE * peak, peak - ACTIVE_RANGE_DB))
         start = max(active[0] - PAUSE, self.open - PAUSE // 2, 0)

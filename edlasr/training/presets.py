@@ -133,13 +133,20 @@ def _add_best_words(acoustic: VtsGmm, job: Job, chosen: Sequence[int]) -> VtsGmm
     """The new words are trained by maximum likelihood alone, as there are no takes of the others to compete."""
     old = acoustic.models
     new = _adaptive_trainer(job).train(job.sizes, job.baum_welch, job.settings.seed)
-    handicap = np.float32(NEW_WORD_HANDICAP if old.drift.any() else 0)
-    fast_match, words = (
-        own.extended(replace(added, log_weights=added.log_weights - handicap).subset(chosen))
-        for own, added in [(old.fast_match, new.fast_match), (old.words, new.words)]
-    )
+    handicap = NEW_WORD_HANDICAP if old.drift.any() else 0.0
+    fast_match = old.fast_match.extended(_matched(new.fast_match.subset(chosen), old.fast_match, handicap))
+    words = old.words.extended(_matched(new.words.subset(chosen), old.words, handicap))
     drift = np.pad(old.drift, [(0, 0), (0, len(words.log_weights) - len(old.words.log_weights))])
     return replace(acoustic, models=replace(old, fast_match=fast_match, words=words, drift=drift))
+
+
+def _matched(new: WordModels, old: WordModels, handicap: float) -> WordModels:
+    """The new words with variances at least as wide, on average, as those that the old ones got from many takes."""
+    new_level, old_level = (
+        np.log(one.variances[:, one.silence_size :]).mean(axis=1, keepdims=True) for one in (new, old)
+    )
+    widened = new.with_gaussians(new.means, new.variances * np.exp(np.maximum(old_level - new_level, 0)))
+    return replace(widened, log_weights=new.log_weights - np.float32(handicap))
 
 
 def _fit_best(job: Job) -> VtsGmm:

@@ -64,3 +64,14 @@ def test_strings_are_resampled_whole():
     assert interval(bad) == pytest.approx(100 * binom.ppf([0.025, 0.975], 100, 0.1) / 100, abs=1.01)
     assert p_value(bad, better) == pytest.approx(2 * 0.98**100, abs=0.04)
     assert p_value(bad, score(references, references)) < 0.01
+
+
+def test_errors_by_word_speaker_and_pair(tmp_path, edlasr):
+    (tmp_path / "text").write_text("a one two\nb two\nc one\nd two\n")
+    (tmp_path / "hyp").write_text("a one too\nb too\nc one one\nd two\n")
+    (tmp_path / "utt2spk").write_text("a anna\nb ben\nc ben\nd anna\n")
+    out = edlasr("score", tmp_path / "text", tmp_path / "hyp", "--by", "word", "--by", "speaker", "--by", "pair")
+    words, speakers, pairs = ([line.split() for line in table.splitlines()[2:-1]] for table in out.split("\n\n")[1:])
+    assert words == [["two", "2", "3", "66.7"], ["one", "0", "2", "0.0"]]
+    assert speakers == [["ben", "2", "2", "100.0"], ["anna", "1", "3", "33.3"]]
+    assert pairs == [["two", "too", "2"], ["(no", "word)", "one", "1"]]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from edlasr import Recognizer
+from edlasr import Recognizer, UserError
 from edlasr.gmm.scoring import Likelihoods, expand
 from edlasr.hmm.graph import list_of
 from edlasr.jobs import ONE_WORKER
@@ -90,6 +90,13 @@ def test_every_preset_ends_in_baum_welch_through_hmmlearn(preset, unseen, caplog
 def test_five_takes_are_enough_even_with_silent_and_tiny_ones(preset, unseen):
     clips = [*unseen.clean[:30], np.zeros(4000), unseen.clean[0][2500:3400]]
     settings = {"epochs": 2} if preset == "best" else {}
-    recognizer = Recognizer(preset, sample_rate=8000, **settings).fit(clips, [*unseen.words[:30], "silent", "007"])
+    recognizer = Recognizer(preset, sample_rate=8000, **settings).fit(clips, [*unseen.words[:30], "no", "007"])
     recognizer.model_.acoustic.word_models.check(39)
     assert recognizer.score(unseen.clean[30:], unseen.words[30:]) > 0.8
+
+
+def test_a_word_with_no_usable_take_is_refused(unseen):
+    with pytest.raises(UserError, match="the word hush has no usable take"):
+        Recognizer(sample_rate=8000).fit(
+            [*unseen.clean[:6], np.zeros(4000), unseen.noise[:6000]], [*unseen.words[:6], "hush", "hush"]
+        )
