@@ -37,9 +37,9 @@ from edlasr.recognition.verification import WEIGHTS, Measures, Verifier
 from edlasr.training.settings import PRESETS, TrainSettings
 
 CLIPS = 200  # in each kind of scene
-NETWORKS, HIDDEN, DECAY = 4, 12, 0.1  # their log odds are averaged
+NETWORKS, HIDDEN, DECAY = 8, 12, 0.1  # their log odds are averaged
 KIND_WEIGHTS = {
-    "said": 1.5,
+    "said": 3.0,
     "unknown": 1.0,
     "talk": 3.0,
     "sounds": 4.0,

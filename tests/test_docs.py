@@ -20,9 +20,11 @@ def blocks(page, language):
 
 
 @pytest.fixture
-def _desk(corpus, unseen, tmp_path, monkeypatch):
+def _desk(corpus, unseen, chatter, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("my_words").symlink_to(corpus)
+    for number in 1, 2:
+        soundfile.write(f"room_{number}.wav", np.concatenate(chatter[number::4]), 8000)
     soundfile.write(
         "recording.wav", np.concatenate([unseen.clean[4], unseen.noise[:8000] / 100, unseen.clean[5]]), 8000
     )

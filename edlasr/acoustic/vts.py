@@ -25,6 +25,7 @@ from edlasr.hmm.topology import SILENCE
 from edlasr.jobs import subsample
 
 SPEAKER_ACOUSTIC_SCALE = 0.1
+FULL_PASS_HANDICAP = 8.0  # more, for the background: full models of few takes score strangers lower than fast ones
 TRANSFORM_ROUNDS = 2
 TRANSFORM_UTTERANCES = 50  # in each round: a transform has few parameters
 
@@ -59,7 +60,8 @@ class VtsGmm:
         background = background_of(
             Mixture(speech.means[:, first:], speech.variances[:, first:], speech.log_weights[first:]), recorded
         )
-        fast_match, words = (background.appended_to(own, STAY) for own in (models.fast_match, models.words))
+        fast_match = background.appended_to(models.fast_match, STAY)
+        words = Mixture.pooled([background], -FULL_PASS_HANDICAP).appended_to(models.words, STAY)
         return replace(self, models=replace(models, fast_match=fast_match, words=words))
 
     def decode_with_scores(self, spectrum: Array, graph: WordGraph, nbest: int) -> tuple[DecodingResult, FrameScores]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from edlasr.recognition.verification import Measures, Verifier, measure
 
 SEARCH_NBEST = 5
 BANG_FRAMES, BANG_RANGE_DB = 20, 15.0  # a bang is over within this many frames, down to this far under its peak
+TIGHT_SECONDS, PAUSE_SECONDS, PAUSE_DB = 0.5, 0.1, -55.0
 MIN_PART_SECONDS = 0.25
 TALK_LOG_ODDS, TALK_MEMORY_SECONDS = -3.5, 1.5  # what is rejected this firmly makes the next stretch suspect
 SENTENCE_SUPPORT = 4.0  # the most that a word's log odds gain from the other words of its sentence
@@ -87,11 +88,19 @@ class Listener:
         return found
 
     def _best_hypotheses(self, samples: Array, offset: float) -> list[Hypothesis]:
-        """The level of a stretch is set by its loudest frame. If that is a bang, each side is also searched alone."""
+        """The level of a stretch is set by its loudest frame. If that is a bang, each side is also searched alone.
+
+        A word that is cut tight would itself be taken for the noise, so a very short recording is also given pauses.
+        """
         if len(samples) < MIN_CLIP_SECONDS * self.rate or not np.ptp(samples):
             return []
         graph = self.sentences.graph(offset)
         whole, bang = self._search(samples, offset, graph)
+        if len(samples) < TIGHT_SECONDS * self.rate and _evidence(whole) < 0.5:
+            padded = self._search(_with_pauses(samples, self.rate), offset - PAUSE_SECONDS, graph)[0]
+            end = offset + len(samples) / self.rate
+            inside = [replace(one, start=max(one.start, offset), end=min(one.end, end)) for one in padded]
+            return max(whole, [one for one in inside if one.start < one.end], key=_evidence)
         if bang is None or any(one.log_odds > 0 and one.start <= offset + bang[0] < one.end for one in whole):
             return whole
         parts = [(samples[: round(bang[0] * self.rate)], 0.0), (samples[round(bang[1] * self.rate) :], bang[1])]
@@ -134,7 +143,15 @@ class Listener:
 
 
 def _evidence(hypotheses: Sequence[Hypothesis]) -> float:
-    return sum(max(one.log_odds, 0) for one in hypotheses)
+    """The expected number of words."""
+    return sum(1 / (1 + math.exp(-one.log_odds)) for one in hypotheses)
+
+
+def _with_pauses(samples: Array, rate: int) -> Array:
+    """Between two pauses of faint noise."""
+    pause = np.random.default_rng(0).standard_normal(round(PAUSE_SECONDS * rate), np.float32)
+    pause = samples.mean() + pause * np.float32(np.ptp(samples) / 2 * 10 ** (PAUSE_DB / 20))
+    return np.concatenate([pause, samples, pause])
 
 
 def _bang(spectrum: Array) -> tuple[int, int] | None:
