@@ -20,7 +20,6 @@ WITHOUT = {
     "nothing": TrainSettings(),
     "discriminative training": TrainSettings(epochs=0),
     "varying the takes": TrainSettings(augment=False),
-    "Baum-Welch": TrainSettings(baum_welch=0),
     "the vocal-tract warp": TrainSettings(vts=VtsOptions(max_warp=0)),
     "the phase term": TrainSettings(vts=VtsOptions(phase=1)),
     "re-estimating on any speech": TrainSettings(vts=VtsOptions(speech_passes=0)),

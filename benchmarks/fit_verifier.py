@@ -49,7 +49,7 @@ TRUE_WEIGHTS, QUIET_DB = (2.6, 0.6), (24, 34)  # of a true word that stands this
 FEW_TAKES_WEIGHT = 2.0
 # The fit meets far more false words than a listener does, which leaves true words underconfident. So its log odds are
 # stretched about the operating point, which then lies at the default threshold.
-OPERATING_LOG_ODDS, STRETCH = -0.8, 2.2
+OPERATING_LOG_ODDS, STRETCH = -1.1, 2.2
 SYNTHETIC_WORDS = ["open", "close", "left", "right", "louder", "softer", "cancel", "next", "go", "stop", "bat", "cat"]
 FILLERS = ["we", "should", "never", "have", "it", "in", "the", "garden", "after", "lunch", "and", "you", "know", "that"]
 OWNERS = (

@@ -12,9 +12,10 @@ from edlasr.features.frontend import BANDS, FrontEnd, band_centres
 
 WARP = 0.15  # the most that frequencies are scaled by, as a log
 PACE = 0.2  # likewise for time
-NOISE_CHANCE = 0.8
 BABBLE_CHANCE = 0.6
-SNR_RANGE = (0.0, 30.0)
+# The chance of noise and its highest SNR, for lone words and for strings. The SNR is set against the loudest frame,
+# and most words of a string lie well under that.
+NOISE_CHANCE, MAX_SNR = (0.7, 0.8), (20.0, 30.0)
 NOISE_FRAMES = 2000
 TALKERS, WORD_FRAMES = 8, 30  # in the babble: how many talk at once, and how long a word is loud
 EXCERPT_FRAMES = 100
@@ -44,17 +45,17 @@ class Augmenter:
         colour = np.exp(np.log(babble.mean(axis=0)) @ DCT[:2].T @ DCT[:2])
         return cls(band_centres(front_end.rate), flicker * colour, babble * np.sqrt(flicker))
 
-    def vary(self, spectrum: Array, rng: np.random.Generator) -> Array:
+    def vary(self, spectrum: Array, rng: np.random.Generator, is_string: bool) -> Array:
         warp, pace, noise, babble, snr = rng.random(5)
         bands = np.interp(self.centres * np.exp(WARP * (2 * warp - 1)), self.centres, np.arange(BANDS))
         times = np.arange(0, len(spectrum) - 0.999, np.exp(PACE * (2 * pace - 1)))
         channel, colour = (rng.standard_normal((2, len(DCT)), np.float32) * COLOUR) @ DCT
         power = np.exp(_interpolate(spectrum, times, bands) + channel / 2)
-        if noise < NOISE_CHANCE:
+        if noise < NOISE_CHANCE[is_string]:
             source, tint = (self.babble, colour / 2) if babble < BABBLE_CHANCE else (self.steady, colour)
             added = source.take(rng.integers(NOISE_FRAMES) + np.arange(len(power)), axis=0, mode="wrap") * np.exp(tint)
             loudest = power.sum(axis=1).max()
-            decibels = SNR_RANGE[0] + snr * (SNR_RANGE[1] - SNR_RANGE[0])
+            decibels = snr * MAX_SNR[is_string]
             added *= np.float32(ACTIVE_SHARE * loudest * len(added) / added.sum() / 10 ** (decibels / 10))
             # Speech and noise meet in a random phase.
             power += added + np.sqrt(power * added) * (2 * rng.random(power.shape, np.float32) - 1)

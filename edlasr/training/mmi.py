@@ -72,7 +72,11 @@ class MmiTrainer:
         topology = acoustic.word_models.topology
         options = replace(acoustic.options, shortlist=SEARCH_NBEST, shortlist_beam=SEARCH_BEAM)
         for example in examples:
-            spectrum = self.augmenter.vary(example.spectrum, rng) if self.augmenter else example.spectrum
+            spectrum = (
+                self.augmenter.vary(example.spectrum, rng, not self.graph.is_one_word)
+                if self.augmenter
+                else example.spectrum
+            )
             needed = max(topology.state_counts.max(), topology.state_counts[list(example.words)].sum())
             passes = MultiPass(
                 acoustic.models, acoustic.cepstra.features(stretch(spectrum, needed)), self.graph, options
