@@ -62,6 +62,9 @@ def test_an_owners_model_ignores_talk_and_sounds(real_data):
     first, rest = ([path for path in paths if (int(path.stem.split("_")[2]) < 5) == early] for early in (True, False))
     recognizer = Recognizer().fit(first, [path.name[0] for path in first])
     assert np.mean([[one.word for one in recognizer.recognize(path)] == [path.name[0]] for path in rest]) >= 0.93
+    twice = [(np.pad(np.concatenate([np.pad(read_audio(path)[0], 200)] * 2), 2400), 8000) for path in rest]
+    heard = [[one.word for one in recognizer.recognize(pair)] for pair in twice]
+    assert np.mean([words == [path.name[0]] * 2 for words, path in zip(heard, rest, strict=True)]) >= 0.95
     others = [*real_data.glob("talk/dev/*.*"), *real_data.glob("sounds/dev/*.*")]
     assert len(others) > 100
     assert sum(len(recognizer.recognize(path)) for path in others) <= 10

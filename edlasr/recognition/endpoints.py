@@ -14,8 +14,8 @@ HISTORY = 300  # how far back the noise is measured
 PAUSE = 30  # the quiet that ends a stretch, and the margin kept on each side of it
 LONGEST = 600  # a stretch with no pause is cut at its quietest point
 SMOOTHING = 5
-MIN_SOUND = 100
-STEADY = 60
+MIN_SOUND = 100  # more than a word
+STEADY = 60  # longer than any sound of speech stays the same
 
 NOISE_QUANTILE = 0.2
 ONSET_DB = 7.0  # over the noise, for anything to be there at all

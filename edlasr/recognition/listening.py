@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edlasr.arrays import Array
+from edlasr.corpus.silence import Gaps, has_noise_floor
 from edlasr.corpus.utterance import MIN_CLIP_SECONDS
 from edlasr.features.frontend import FRAMES_PER_SECOND
 from edlasr.features.levels import DB
@@ -90,17 +91,19 @@ class Listener:
     def _best_hypotheses(self, samples: Array, offset: float) -> list[Hypothesis]:
         """The level of a stretch is set by its loudest frame. If that is a bang, each side is also searched alone.
 
-        A word that is cut tight would itself be taken for the noise, so a very short recording is also given pauses.
+        Speech that is cut tight, or lies between digital silences, would itself be taken for the noise. It is also
+        searched over a faint noise.
         """
         if len(samples) < MIN_CLIP_SECONDS * self.rate or not np.ptp(samples):
             return []
         graph = self.sentences.graph(offset)
         whole, bang = self._search(samples, offset, graph)
-        if len(samples) < TIGHT_SECONDS * self.rate and _evidence(whole) < 0.5:
+        gaps = Gaps.find(samples, self.rate)
+        if (gaps and not has_noise_floor(gaps.close(samples), self.rate)) or len(samples) < TIGHT_SECONDS * self.rate:
             padded = self._search(_with_pauses(samples, self.rate), offset - PAUSE_SECONDS, graph)[0]
             end = offset + len(samples) / self.rate
             inside = [replace(one, start=max(one.start, offset), end=min(one.end, end)) for one in padded]
-            return max(whole, [one for one in inside if one.start < one.end], key=_evidence)
+            whole = max(whole, [one for one in inside if one.start < one.end], key=_evidence)
         if bang is None or any(one.log_odds > 0 and one.start <= offset + bang[0] < one.end for one in whole):
             return whole
         parts = [(samples[: round(bang[0] * self.rate)], 0.0), (samples[round(bang[1] * self.rate) :], bang[1])]
@@ -148,10 +151,10 @@ def _evidence(hypotheses: Sequence[Hypothesis]) -> float:
 
 
 def _with_pauses(samples: Array, rate: int) -> Array:
-    """Between two pauses of faint noise."""
-    pause = np.random.default_rng(0).standard_normal(round(PAUSE_SECONDS * rate), np.float32)
-    pause = samples.mean() + pause * np.float32(np.ptp(samples) / 2 * 10 ** (PAUSE_DB / 20))
-    return np.concatenate([pause, samples, pause])
+    """With a pause on each side, and faint noise throughout, which also fills any digital silence."""
+    padded = np.pad(samples - samples.mean(), round(PAUSE_SECONDS * rate))
+    noise = np.random.default_rng(0).standard_normal(len(padded), np.float32)
+    return padded + noise * np.float32(np.ptp(samples) / 2 * 10 ** (PAUSE_DB / 20))
 
 
 def _bang(spectrum: Array) -> tuple[int, int] | None:

@@ -1,8 +1,9 @@
 """From labelled utterances to a model."""
 
+import logging
 from collections.abc import Mapping, Sequence
 
-from edlasr.corpus.tables import refuse
+from edlasr.corpus.tables import look_alikes, refuse
 from edlasr.errors import UserError
 from edlasr.features.cepstra import Cepstra
 from edlasr.features.frontend import FRAMES_PER_SECOND, MODEL_RATE, FrontEnd
@@ -19,6 +20,8 @@ from edlasr.training.settings import MAX_WORDS, TrainSettings
 
 MAX_WORDS_PER_SECOND = 12  # faster than anyone speaks
 
+log = logging.getLogger(__name__)
+
 
 def train(
     sources: Sequence[Source],
@@ -34,6 +37,8 @@ def train(
     words = sorted({word for one in sources for word in one.words or ()})
     if not 2 <= len(words) <= MAX_WORDS:
         raise UserError(f"a vocabulary needs from 2 to {MAX_WORDS} words, and this one has {len(words)}")
+    for problem in look_alikes("words", words):
+        log.warning("Warning: %s.", problem)
     front_end, numbers = FrontEnd.at(MODEL_RATE, settings.denoise), {word: number for number, word in enumerate(words)}
     preset = PRESETS[settings.preset]
     cepstra = Cepstra(preset.c0, settings.cmn)

@@ -20,17 +20,23 @@ NOISE_FRAMES = 2000
 TALKERS, WORD_FRAMES = 8, 30  # in the babble: how many talk at once, and how long a word is loud
 EXCERPT_FRAMES = 100
 ACTIVE_SHARE = 0.3  # a word's usual power, beside its loudest frame's
+PAUSE_RANGE, MIN_PAUSE_FRAMES = 1.0, 12  # a pause lies this near the lowest log energy; a tight take has fewer frames
+PAUSE_CHANCE, PAUSE_FRAMES, FLOOR_DB = 0.7, (3, 30), (30, 55)
 COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float32)  # deviation of a noise's cepstrum
 
 
 @dataclass(frozen=True, eq=False)
 class Augmenter:
     """`steady` and `babble` are (frames, BANDS) mel energies of generated noise. Nothing recorded goes into them
-    but the training takes themselves."""
+    but the training takes themselves.
+
+    If the takes are cut tight, pauses are added to most, or the models would never see a word begin or end.
+    """
 
     centres: Array
     steady: Array
     babble: Array
+    adds_pauses: bool
 
     @classmethod
     def build(cls, front_end: FrontEnd, spectra: Sequence[Array], rng: np.random.Generator) -> "Augmenter":
@@ -43,7 +49,9 @@ class Augmenter:
             power = np.exp(spectrum[start : start + EXCERPT_FRAMES, :BANDS])
             babble[(rng.integers(NOISE_FRAMES) + np.arange(len(power))) % NOISE_FRAMES] += power
         colour = np.exp(np.log(babble.mean(axis=0)) @ DCT[:2].T @ DCT[:2])
-        return cls(band_centres(front_end.rate), flicker * colour, babble * np.sqrt(flicker))
+        pauses = [np.count_nonzero(spectrum[:, -1] < spectrum[:, -1].min() + PAUSE_RANGE) for spectrum in spectra]
+        is_tight = bool(np.median(pauses) < MIN_PAUSE_FRAMES)
+        return cls(band_centres(front_end.rate), flicker * colour, babble * np.sqrt(flicker), is_tight)
 
     def vary(self, spectrum: Array, rng: np.random.Generator, is_string: bool) -> Array:
         warp, pace, noise, babble, snr = rng.random(5)
@@ -51,6 +59,8 @@ class Augmenter:
         times = np.arange(0, len(spectrum) - 0.999, np.exp(PACE * (2 * pace - 1)))
         channel, colour = (rng.standard_normal((2, len(DCT)), np.float32) * COLOUR) @ DCT
         power = np.exp(_interpolate(spectrum, times, bands) + channel / 2)
+        if self.adds_pauses and rng.random() < PAUSE_CHANCE:
+            power = self._with_pauses(power, rng)
         if noise < NOISE_CHANCE[is_string]:
             source, tint = (self.babble, colour / 2) if babble < BABBLE_CHANCE else (self.steady, colour)
             added = source.take(rng.integers(NOISE_FRAMES) + np.arange(len(power)), axis=0, mode="wrap") * np.exp(tint)
@@ -61,6 +71,16 @@ class Augmenter:
             power += added + np.sqrt(power * added) * (2 * rng.random(power.shape, np.float32) - 1)
         power = np.hstack([power, power.sum(axis=1, keepdims=True)])
         return np.log(power / power[:, -1].max())
+
+    def _with_pauses(self, power: Array, rng: np.random.Generator) -> Array:
+        """Over a floor of faint noise, which the take fades into and out of across two frames."""
+        before, after = rng.integers(*PAUSE_FRAMES, 2)
+        fading = np.array([[0.003], [0.15]], np.float32)
+        power = np.pad(np.vstack([fading * power[0], power, fading[::-1] * power[-1]]), [(before, after), (0, 0)])
+        floor = self.steady.take(rng.integers(NOISE_FRAMES) + np.arange(len(power)), axis=0, mode="wrap")
+        floor *= np.exp((rng.standard_normal(len(DCT), np.float32) * COLOUR) @ DCT)
+        level = power.sum(axis=1).max() * 10 ** (-rng.uniform(*FLOOR_DB) / 10)
+        return power + floor * np.float32(level * len(floor) / floor.sum())
 
 
 @kernel

@@ -6,6 +6,7 @@ from kaldialign import edit_distance
 
 from edlasr import Recognizer
 from edlasr.jobs import ONE_WORKER
+from edlasr.training.augment import Augmenter
 from edlasr.training.mmi import MmiTrainer, boosted_posteriors
 
 
@@ -31,3 +32,16 @@ def test_mmi_raises_its_objective(connected, unseen, strings, examples_of):
     assert objective(after) > objective(model.acoustic) / 2
     only_full = replace(after, models=replace(after.models, fast_match=model.acoustic.models.fast_match))
     assert objective(only_full) > objective(model.acoustic)
+
+
+def test_only_tight_takes_get_pauses(trained, unseen, rng):
+    front_end = trained["best"].front_end
+    whole = [front_end.spectrum(clip, 8000) for clip in unseen.clean]
+    tight = [spectrum[spectrum[:, -1] > -5] for spectrum in whole]
+
+    def added_frames(spectra):
+        augmenter = Augmenter.build(front_end, spectra, rng)
+        return np.mean([len(augmenter.vary(one, rng, is_string=False)) - len(one) for one in spectra])
+
+    assert added_frames(tight) > 15
+    assert abs(added_frames(whole)) < 4
