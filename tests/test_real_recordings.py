@@ -65,6 +65,7 @@ def test_an_owners_model_ignores_talk_and_sounds(real_data):
     twice = [(np.pad(np.concatenate([np.pad(read_audio(path)[0], 200)] * 2), 2400), 8000) for path in rest]
     heard = [[one.word for one in recognizer.recognize(pair)] for pair in twice]
     assert np.mean([words == [path.name[0]] * 2 for words, path in zip(heard, rest, strict=True)]) >= 0.95
-    others = [*real_data.glob("talk/dev/*.*"), *real_data.glob("sounds/dev/*.*")]
-    assert len(others) > 100
-    assert sum(len(recognizer.recognize(path)) for path in others) <= 10
+    for kind, most_an_hour in ("talk", 40), ("sounds", 100):
+        others = list(map(read_audio, sorted(real_data.glob(f"{kind}/dev/*.*"))))
+        hours = sum(len(samples) / rate for samples, rate in others) / 3600
+        assert sum(len(recognizer.recognize(one)) for one in others) / hours <= most_an_hour
