@@ -21,7 +21,7 @@ TALKERS, WORD_FRAMES = 8, 30  # in the babble: how many talk at once, and how lo
 EXCERPT_FRAMES = 100
 ACTIVE_SHARE = 0.3  # a word's usual power, beside its loudest frame's
 PAUSE_RANGE, MIN_PAUSE_FRAMES = 1.0, 12  # a pause lies this near the lowest log energy; a tight take has fewer frames
-PAUSE_CHANCE, PAUSE_FRAMES, FLOOR_DB = 0.7, (3, 30), (30, 55)
+PAUSE_CHANCE, PAUSE_FRAMES, FLOOR_DB = 0.3, (3, 30), (30, 55)
 COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float32)  # deviation of a noise's cepstrum
 
 
@@ -30,7 +30,7 @@ class Augmenter:
     """`steady` and `babble` are (frames, BANDS) mel energies of generated noise. Nothing recorded goes into them
     but the training takes themselves.
 
-    If the takes are cut tight, pauses are added to most, or the models would never see a word begin or end.
+    If the takes are cut tight, pauses are added to some, or the models would never see a word begin or end.
     """
 
     centres: Array

@@ -43,5 +43,5 @@ def test_only_tight_takes_get_pauses(trained, unseen, rng):
         augmenter = Augmenter.build(front_end, spectra, rng)
         return np.mean([len(augmenter.vary(one, rng, is_string=False)) - len(one) for one in spectra])
 
-    assert added_frames(tight) > 15
+    assert added_frames(tight) > 6
     assert abs(added_frames(whole)) < 4
