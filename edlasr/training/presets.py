@@ -33,6 +33,7 @@ MIN_STATES, MIN_GAUSSIANS = 5, 2
 SILENCE_GAUSSIANS, FAST_MATCH_SILENCE_GAUSSIANS = 16, 4
 NEW_WORD_HANDICAP = 0.5  # per frame: discriminative training has lowered the other words' likelihoods
 EPOCHS = 3
+SMALL_EPOCHS, SMALL_PRESENTED_WORDS = 5, 6000  # a small corpus gets more epochs, up to this many words
 PRESENTED_WORDS = (4000, 30_000)  # the fewest and the most that the default epochs amount to
 
 
@@ -153,7 +154,8 @@ def _fit_best(job: Job) -> VtsGmm:
     data, settings, workers = job.data, job.settings, job.workers
     models = _adaptive_trainer(job).train(job.sizes, job.baum_welch, settings.seed)
     words = data.occurrences.sum()
-    epochs = np.clip(EPOCHS * words, *PRESENTED_WORDS) / words if settings.epochs is None else settings.epochs
+    presented = max(np.clip(EPOCHS * words, *PRESENTED_WORDS), min(SMALL_EPOCHS * words, SMALL_PRESENTED_WORDS))
+    epochs = presented / words if settings.epochs is None else settings.epochs
     spectra, rng = [one.spectrum for one in job.cleaner.examples], np.random.default_rng(settings.seed)
     trainer = MmiTrainer(
         job.graph, Augmenter.build(job.front_end, spectra, rng) if settings.augment else None, settings.seed
