@@ -10,7 +10,7 @@ from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array
 from edlasr.corpus.tables import refuse
 from edlasr.errors import UserError
-from edlasr.features.levels import quiet_level
+from edlasr.features.levels import DB, quiet_level
 from edlasr.files import PathLike
 from edlasr.hmm.bigram import Bigram
 from edlasr.hmm.search import NO_PATH, stretch
@@ -35,22 +35,35 @@ class Environment:
     compensation: str
     learnt: Learnt
 
-    def summary(self, model: Model) -> str:
+    @property
+    def used(self) -> str:
+        """What decoding uses, in a few words."""
         learnt = self.learnt
-        kept = {"none": "no environment", "start": "the maximum-likelihood start", "mce": "the result of MCE"}[
-            learnt.kept
-        ]
-        if not learnt.held_out:
-            return kept
-        losses = ", ".join(f"{name} {100 * loss:.1f}%" for name, loss in learnt.held_out.items())
-        words = ", ".join(model.spelt(word) for word in learnt.confusable)
-        return f"kept {kept} (smoothed error on held-out data: {losses}); confusable words: {words}"
+        mce = "MCE" if learnt.share == 1 else f"{learnt.share:.0%} of MCE"
+        return {"none": "none", "start": "ML start", "mce": mce}[learnt.kept]
+
+    def summary(self, model: Model) -> str:
+        parts, learnt = [f"kept: {self.used}"], self.learnt
+        if room := self.room(model):
+            parts.append(f"room: T60 {room['t60']:.2f} s, level {room['level']:.0f} dB")
+        if learnt.held_out:
+            losses = ", ".join(f"{name} {100 * loss:.1f}%" for name, loss in learnt.held_out.items())
+            parts.append(f"cross-validated smoothed error: {losses}")
+        if learnt.confusable:
+            parts.append(f"confusable words: {', '.join(map(model.spelt, learnt.confusable))}")
+        return "; ".join(parts)
 
     def spectra(self, model: Model, clips: Sequence[Clip]) -> dict[str, Array]:
-        """In dB by mel band, after the last iteration: the noise mean, averaged over the clips, and the channel."""
-        offset, channel = objective_of(model, []).log_mel(self.learnt.steps[-1])
+        """Of the θ that is used, in dB by mel band: the noise mean, averaged over the clips, and the channel."""
+        if (theta := self.learnt.theta) is None:
+            return {}
+        offset, channel = objective_of(model, []).log_mel(theta)
         noise = np.mean([quiet_level(clip.spectrum) for clip in clips], axis=0) + offset
-        return {"noise": noise * 10 / np.log(10), "channel": channel * 10 / np.log(10)}
+        return {"noise": noise * DB, "channel": channel * DB}
+
+    def room(self, model: Model) -> dict[str, float] | None:
+        """The reverberation time and level of the θ that is used, if it has a room."""
+        return None
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         record = {name: value for name, value in vars(self.learnt).items() if name != "steps"}
@@ -84,7 +97,7 @@ def adapt(model: Model, clips: Sequence[Clip], settings: AdaptSettings, workers:
     examples = examples_for(model, clips)
     if not any(one.words for one in examples):
         raise UserError("adapting needs transcripts with words in them")
-    learnt = learn(objective_of(model, examples), examples, settings.iterations, settings.words, workers)
+    learnt = learn(objective_of(model, examples), examples, settings, workers)
     return Environment(model.id, compensation, learnt)
 
 

@@ -1,8 +1,8 @@
-"""Environmental discrimination learning: start, choose the confusable words, descend, and check the result."""
+"""Environmental discrimination learning: start, choose the confusable words, descend, and cross-validate the step."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,13 +10,15 @@ import numpy as np
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
 from edlasr.hmm.graph import Words
-from edlasr.jobs import Workers, batched, progress, subsample
+from edlasr.jobs import ONE_WORKER, Workers, batched, subsample
 from edlasr.training.examples import Example
-from edlasr.training.mce import Objective, descend, frames_per_word, loss
+from edlasr.training.folds import folds_by_speaker
+from edlasr.training.mce import Objective, descend, frames_per_word, free_steps, loss
+from edlasr.training.settings import AdaptSettings
 
-HELD_OUT_SHARE = 0.25  # at least; the words that are not confusable count towards it
-MAX_HELD_OUT = 500
-PARTS = 4
+FOLDS = 3
+MAX_HELD_OUT = 300  # examples that are scored in each fold
+SHARES = {"start": 0.0, "half of mce": 0.5, "mce": 1.0}  # the candidates: how much of MCE's step each takes
 CHUNK_SIZE = 100
 
 
@@ -24,7 +26,8 @@ CHUNK_SIZE = 100
 class Learnt:
     """`steps` is θ at the start and after each iteration. `trained_on` numbers the examples that MCE saw.
 
-    `held_out` has the loss of each candidate on the clips that MCE never saw, and `kept` names the winner.
+    `kept` is "none", "start" or "mce", and the last uses a `share` of the way from the first step to the last.
+    `held_out` has the cross-validated loss of each candidate.
     """
 
     kept: str
@@ -32,45 +35,76 @@ class Learnt:
     confusable: list[int]
     trained_on: list[int]
     held_out: dict[str, float]
+    share: float = 1.0
 
     @property
     def theta(self) -> Parameters | None:
         """The parameters to use. None is no environment."""
-        return None if self.kept == "none" else self.steps[-1 if self.kept == "mce" else 0]
+        return None if self.kept == "none" else self.part_way(self.share if self.kept == "mce" else 0.0)
+
+    def part_way(self, share: float) -> Parameters:
+        first, last = self.steps[0], self.steps[-1]
+        return {name: (1 - share) * first[name] + share * last[name] for name in first}
 
 
-def learn(objective: Objective, examples: Sequence[Example], iterations: int, words: int, workers: Workers) -> Learnt:
+def learn(objective: Objective, examples: Sequence[Example], settings: AdaptSettings, workers: Workers) -> Learnt:
     """With no iterations this is the maximum-likelihood start, unchecked: the control for EDL."""
+    free_steps(objective, settings)  # refuses parameters that the model lacks, before any work
     start = objective.start(examples)
-    if not iterations:
+    if not settings.iterations:
         return Learnt("start", [start], [], [], {})
     margins, competitors = misclassifications(objective, examples, start, workers)
-    truths = [one.words for one in examples]
-    confusable = confusable_words(truths, competitors, loss(margins), words)
-    train, held = _hold_out(np.array([not set(truth).isdisjoint(confusable) for truth in truths]))
-    descent = descend(objective, [examples[i] for i in train], start, float(loss(margins[train]).mean()), iterations)
-    steps = [start, *progress(descent, "MCE/GPD", iterations)]
-    unseen = [examples[i] for i in held]
-    checked = {"none": misclassifications(objective, unseen, None, workers)[0], "start": margins[held]}
-    checked["mce"] = misclassifications(objective, unseen, steps[-1], workers)[0]
-    kept = "none"
-    for name, simpler in ("start", ["none"]), ("mce", ["none", "start"]):
-        beats_simpler = all(_clearly_better(checked[name], checked[other]) for other in simpler)
-        if beats_simpler and _helps_throughout(checked[name], checked["none"]):
-            kept = name
-    losses = {name: float(loss(own).mean()) for name, own in checked.items()}
-    return Learnt(kept, steps, confusable, train.tolist(), losses)
+    fit = _Fit(objective, examples, competitors, loss(margins, settings), settings)
+    folds = folds_by_speaker(examples, FOLDS) if settings.check else []
+    tasks = [partial(fit.on_all, start), *(partial(fit.held_out_losses, fold) for fold in folds)]
+    learnt, *by_fold = workers.run(tasks, "MCE/GPD")
+    if not by_fold:
+        return learnt
+    losses = {name: np.concatenate([fold[name] for fold in by_fold]) for name in by_fold[0]}
+    chosen = choose(losses)
+    return replace(
+        learnt,
+        kept=chosen if chosen in ("none", "start") else "mce",
+        share=SHARES.get(chosen, 0.0),
+        held_out={name: float(own.mean()) for name, own in losses.items()},
+    )
 
 
-def _helps_throughout(margins: Array, others: Array) -> bool:
-    """In every part of the data, which is in the order of its speakers: one odd voice is not an environment."""
-    return all(part.sum() > 0 for part in np.array_split(loss(others) - loss(margins), min(PARTS, len(margins))))
+def choose(losses: dict[str, Array]) -> str:
+    """The candidate to keep, from each one's loss on every held-out example."""
+    return min(losses, key=lambda name: losses[name].mean())
 
 
-def _clearly_better(margins: Array, others: Array) -> bool:
-    """No more errors, and a loss that is lower by more than its standard error."""
-    gains = loss(others) - loss(margins)
-    return bool((margins > 0).sum() <= (others > 0).sum() and gains.mean() > gains.std() / np.sqrt(len(gains)))
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """`competitors` and `losses` are each example's, at the start. They choose the confusable words."""
+
+    objective: Objective
+    examples: Sequence[Example]
+    competitors: Sequence[Words]
+    losses: Array
+    settings: AdaptSettings
+
+    def on_all(self, start: Parameters) -> Learnt:
+        return self._on(list(range(len(self.examples))), start)
+
+    def held_out_losses(self, fold: Sequence[int]) -> dict[str, Array]:
+        """Of each candidate on the examples of one fold, after learning from the others alone."""
+        others = sorted(set(range(len(self.examples))) - set(fold))
+        learnt = self._on(others, self.objective.start([self.examples[index] for index in others]))
+        unseen = [self.examples[index] for index in subsample(fold, MAX_HELD_OUT)]
+        candidates = {"none": None} | {name: learnt.part_way(share) for name, share in SHARES.items()}
+        return {
+            name: loss(misclassifications(self.objective, unseen, theta, ONE_WORKER)[0], self.settings)
+            for name, theta in candidates.items()
+        }
+
+    def _on(self, chosen: list[int], start: Parameters) -> Learnt:
+        truths, competitors = [self.examples[i].words for i in chosen], [self.competitors[i] for i in chosen]
+        confusable = confusable_words(truths, competitors, self.losses[chosen], self.settings.words)
+        trained_on = [i for i, truth in zip(chosen, truths, strict=True) if not set(truth).isdisjoint(confusable)]
+        descent = descend(self.objective, [self.examples[i] for i in trained_on], start, self.settings)
+        return Learnt("mce", [start, *descent], confusable, trained_on, {})
 
 
 def misclassifications(
@@ -111,14 +145,3 @@ def confusable_words(truths: Sequence[Words], competitors: Sequence[Words], loss
             caused[word] += one_loss
     spoken = sorted({word for truth in truths for word in truth})
     return sorted(spoken, key=lambda word: -own[word] - 0.5 * min(caused[word], 2 * own[word]))[:count]
-
-
-def _hold_out(confusable: Array) -> tuple[Array, Array]:
-    """The examples for MCE, and those to check it on: the other words, topped up from the end of the data.
-
-    Data directories are sorted by speaker, so the top-up is mostly whole speakers.
-    """
-    train, others = np.flatnonzero(confusable), np.flatnonzero(~confusable)
-    short = min(max(int(np.ceil(HELD_OUT_SHARE * len(confusable))) - len(others), 0), len(train) - 1)
-    held = np.concatenate([others, train[len(train) - short :]])
-    return train[: len(train) - short], np.array(subsample(held.tolist(), MAX_HELD_OUT))
