@@ -1,10 +1,11 @@
 """The table and the plot of a denoising experiment, from the rows of its results.json."""
 
 from collections.abc import Sequence
-from itertools import product
+from functools import partial
 from statistics import fmean
+from typing import Any
 
-from edlasr.evaluation.plots import MARKERS, Plot, panels
+from edlasr.evaluation.drawing import Plot, Shown, line_style
 from edlasr.evaluation.tables import Row, Table, distinct, speech_label
 
 MEASURES = {"ssnr_gain": ("SSNR gain, dB", ".2f"), "pesq": ("PESQ", ".2f"), "stoi": ("STOI", ".3f")}
@@ -31,17 +32,14 @@ def _mean(values: Sequence[float | None], form: str) -> str:
 
 def quality_by_snr(rows: Sequence[Row]) -> Plot:
     """The paper's Figure 1: a row of panels for each noise."""
-    plot, grid = (
-        Plot(f"Speech quality by input SNR{speech_label(rows[0])}"),
-        list(product(distinct(rows, "noise"), MEASURES)),
-    )
-    with panels(plot, len(grid), (4, 3)) as axes:
-        for ax, (noise, key) in zip(axes, grid, strict=True):
-            for number, system in enumerate(distinct(rows, "system")):
-                line = sorted(
-                    (row["snr"], row[key]) for row in rows if (row["system"], row["noise"]) == (system, noise)
-                )
-                ax.plot(*zip(*line, strict=True), label=system, marker=MARKERS[number], ms=4, lw=1)
-            ax.set(title=noise, xlabel="input SNR, dB", ylabel=MEASURES[key][0], xticks=distinct(rows, "snr"))
-            ax.grid(alpha=0.3)
-    return plot
+
+    def draw(noise: str, key: str, ax: Any, shown: Shown) -> None:
+        for number, system in enumerate(distinct(rows, "system")):
+            line = sorted((row["snr"], row[key]) for row in rows if (row["system"], row["noise"]) == (system, noise))
+            ax.plot(*zip(*line, strict=True), label=system, **line_style(number))
+        ax.set(title=shown(noise), xlabel="input SNR, dB", ylabel=MEASURES[key][0], xticks=distinct(rows, "snr"))
+        ax.grid()
+
+    noises = distinct(rows, "noise")
+    panels = [partial(draw, noise, key) for noise in noises for key in MEASURES]
+    return Plot(f"Speech quality by input SNR{speech_label(rows[0])}", panels, (3.6, 3), names=noises)

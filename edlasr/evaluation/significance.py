@@ -15,6 +15,7 @@ from edlasr.evaluation.wer import Score
 
 Z_95 = 1.959964
 RESAMPLES = 2000
+SIGNIFICANT = 0.05
 
 
 def wilson_interval(errors: int, words: int) -> tuple[float, float]:
@@ -60,3 +61,10 @@ def p_value(own: Score, other: Score) -> float:
     if own.is_isolated and other.is_isolated:
         return mcnemar(own.wrong, other.wrong)
     return paired_bootstrap(*(np.array([one.by_utterance[key][0] for key in own.by_utterance]) for one in (own, other)))
+
+
+def verdict(p: float, fewer_errors: bool) -> str:
+    """A p-value for a table. A significant one says which way."""
+    return ("<0.001" if p < 0.001 else f"{p:.3f}") + (
+        "" if p >= SIGNIFICANT else " better" if fewer_errors else " worse"
+    )

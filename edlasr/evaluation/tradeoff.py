@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from kaldialign import align
@@ -11,7 +12,7 @@ from edlasr.arrays import Array
 from edlasr.corpus.audio import open_audio, read_blocks
 from edlasr.corpus.tables import to_token
 from edlasr.corpus.utterance import MAX_LONG_SECONDS, Utterance
-from edlasr.evaluation.plots import Plot, panels
+from edlasr.evaluation.drawing import Plot, Shown
 from edlasr.files import PathLike
 from edlasr.jobs import Workers, batched
 from edlasr.recognition.decoding import Decoder
@@ -82,8 +83,9 @@ def _false_words(decoder: Decoder, path: PathLike) -> tuple[list[float], float]:
 
 def tradeoff_plot(curves: Mapping[str, Tradeoff], marked: Mapping[str, float]) -> Plot:
     """`marked` names thresholds on the first curve."""
-    plot, first = Plot("Missed words against false words"), next(iter(curves.values()))
-    with panels(plot, 1, (7.5, 4)) as (ax,):
+    first = next(iter(curves.values()))
+
+    def draw(ax: Any, _: Shown) -> None:
         for name, curve in curves.items():
             thresholds = np.nextafter(np.unique([-np.inf, *curve.false]), np.inf)
             points = [(curve.false_per_hour(one), curve.misses(one)) for one in thresholds]
@@ -94,5 +96,6 @@ def tradeoff_plot(curves: Mapping[str, Tradeoff], marked: Mapping[str, float]) -
         ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(1 / first.hours)), linscale=0.5)
         ax.xaxis.set_major_formatter("{x:g}")
         ax.set(xlabel="false words an hour", ylabel="words missed or wrong, %", xlim=(0, None), ylim=(0, None))
-        ax.grid(alpha=0.3)
-    return plot
+        ax.grid()
+
+    return Plot("Missed words against false words", [draw], (5.8, 4))

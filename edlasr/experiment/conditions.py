@@ -1,124 +1,42 @@
-"""Stage 0: the corpus, and its dev and test sets in every condition."""
+"""Stage 0: the corpus, its dev and test sets in every condition, and any multi-condition training set."""
 
-import hashlib
 import logging
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import chain
 from pathlib import Path
 
-from edlasr.corpus.audio import wav_bytes
-from edlasr.corpus.datadir import input_files, read_datadir, write_datadir
-from edlasr.corpus.importing import Corpus, read_corpus
-from edlasr.corpus.noise import TALKERS, add_noise, choose_noises, generate, halves, read_noise, seeded, through_channel
+from edlasr.corpus.datadir import write_datadir
+from edlasr.corpus.noise import TALKERS, generate, halves, read_noise, seeded
 from edlasr.corpus.prepare import as_kaldi_files, prepare
-from edlasr.corpus.samples import Sound, resample
+from edlasr.corpus.rooms import divide_responses, generate_response, read_response
+from edlasr.corpus.samples import Sound
 from edlasr.corpus.splits import complete_splits
 from edlasr.corpus.synth import Script, random_strings, synthesise, word_lists
-from edlasr.corpus.tables import read_lines, refuse, to_token
+from edlasr.corpus.tables import refuse
 from edlasr.corpus.utterance import Utterance, all_words
 from edlasr.errors import UserError, blame
-from edlasr.experiment.plan import CLEAN, Condition, Layout, Settings
-from edlasr.files import PathLike, digest, write_bytes
-from edlasr.jobs import Workers, batched
+from edlasr.experiment.inputs import Inputs, Run
+from edlasr.experiment.layout import HELD_OUT, MULTI, Condition
+from edlasr.experiment.mixing import Scene, mix
+from edlasr.experiment.plan import Room
+from edlasr.jobs import Workers
 
-DEFAULT_NOISE = "street"
-HELD_OUT = ("dev", "test")  # in the order of a noise's halves
-CHUNK_SIZE = 300
+GENERATED_RESPONSES = 8  # for each room: half to adapt or train on, and half to test on
 
 log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Inputs:
-    """Everything from outside the experiment folder. Its tables are read, and checked, before any stage runs."""
-
-    settings: Settings
-    layout: Layout
-    allow_pipes: bool
-
-    @cached_property
-    def corpus(self) -> Corpus | None:
-        path = self.settings.corpus
-        return read_corpus(path, self.settings.pattern, self.allow_pipes) if path else None
-
-    @cached_property
-    def words(self) -> list[str]:
-        """For a synthetic corpus."""
-        source = self.settings.synthetic.words
-        words = read_lines(source) if isinstance(source, Path) else source
-        twice = [word for word, count in Counter(map(to_token, words)).items() if count > 1]
-        refuse(
-            [f"{source if isinstance(source, Path) else 'synthetic.words'}: {word} is there twice" for word in twice]
-        )
-        return words
-
-    @cached_property
-    def noises(self) -> Mapping[str, Path | None]:
-        """By name: a recording, or None for one that is generated."""
-        return choose_noises(self.settings.noise_dir, self.settings.noises, [DEFAULT_NOISE])
-
-    @cached_property
-    def recorded(self) -> dict[tuple[str, str], list[Utterance]]:
-        sets = self.settings.recorded.items()
-        return {
-            (name, split): read_datadir(getattr(one, split), True, self.allow_pipes)
-            for name, one in sets
-            for split in HELD_OUT
-        }
-
-    @cached_property
-    def conditions(self) -> list[Condition]:
-        mixed = [Condition(noise, snr) for noise in self.noises for snr in self.settings.snrs]
-        conditions = [CLEAN, *mixed, *map(Condition, self.settings.recorded)]
-        names = Counter(one.name.lower() for one in conditions)
-        refuse([f"two conditions would both be called {name}" for name, count in names.items() if count > 1])
-        return conditions
-
-    @cached_property
-    def files(self) -> list[PathLike]:
-        settings, words = self.settings, self.settings.synthetic.words
-        files = [*(self.corpus.files if self.corpus else []), *filter(None, self.noises.values())]
-        for (name, split), utterances in self.recorded.items():
-            files += input_files(getattr(settings.recorded[name], split), utterances)
-        return [*files, words] if isinstance(words, Path) and not self.corpus else files
-
-    def state(self) -> dict[str, object]:
-        """All that stage 0 depends on. The commands of a wav.scp are run, as only their output shows a change."""
-        settings = self.settings
-        utterances = chain(self.corpus.utterances if self.corpus else [], *self.recorded.values())
-        commands = {one.source: one for one in utterances if one.piped}
-        corpus = (settings.corpus, settings.pattern) if self.corpus else (settings.synthetic, self.words)
-        return {
-            "the corpus": corpus,
-            "the input files": [(str(path), digest(path)) for path in self.files],
-            "the piped audio": [_output_digest(one) for one in commands.values()],
-            "the conditions": (self.conditions, settings.channel),
-            "the seed": settings.seed,
-            "the folder's place": self.layout.root,
-        }
+Sets = dict[Path, list[Utterance]]  # by data directory
 
 
-def _output_digest(utterance: Utterance) -> str:
-    with blame(f"utterance {utterance.id}: {utterance.source}"), utterance.open() as file:
-        file.seek(0)
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-
-
-def _script(inputs: Inputs) -> Script:
-    synthetic = inputs.settings.synthetic
-    if synthetic.strings is None:
-        return word_lists(inputs.words, synthetic.voices)
-    return random_strings(inputs.words, synthetic.voices, synthetic.strings, synthetic.max_words, inputs.settings.seed)
-
-
-def make_conditions(inputs: Inputs, workers: Workers) -> None:
-    settings, layout, data = inputs.settings, inputs.layout, inputs.layout.root / "data"
-    noises = {name: path and read_noise(path) for name, path in inputs.noises.items()}
+def make_conditions(inputs: Inputs, run: Run, workers: Workers) -> None:
+    settings, data = run.settings, run.layout.root / "data"
+    recordings = {name: path and read_noise(path) for name, path in inputs.noises.items()}
+    responses = {folder: list(map(read_response, files)) for folder, files in inputs.responses.items()}
+    for room in settings.rooms:
+        if room.responses and len(responses[room.responses]) == 1:
+            log.warning("%s: has one response, so dev and test share it, which flatters adaptation.", room.responses)
     corpus = inputs.corpus or synthesise(
-        _script(inputs), settings.synthetic.language, settings.seed, data / "synthetic", workers
+        _script(inputs, settings.seed), settings.synthetic.language, settings.seed, data / "synthetic", workers
     )
     with blame(corpus.path):
         divided = complete_splits(corpus.splits, settings.seed)
@@ -126,50 +44,84 @@ def make_conditions(inputs: Inputs, workers: Workers) -> None:
             raise UserError("too few recordings to set some aside: record at least 4 of each word")
     splits = prepare(replace(corpus, splits=divided), data, workers)
     log.info("  %s", ", ".join(f"{len(utterances)} {name} recordings" for name, utterances in splits.items()))
-    sets: dict[Path, list[Utterance]] = {}
 
     talk = [one.read() for one in splits["train"][:: len(splits["train"]) // (20 * TALKERS) + 1]]
-    for name, recording in noises.items():
-        noise, conditions = (
-            recording or generate(name, settings.seed, talk),
-            [Condition(name, snr) for snr in settings.snrs],
-        )
-        for half, split in enumerate(HELD_OUT):
-            folders = [layout.data(split, condition) for condition in conditions]
-            mix = partial(
-                _mix, (halves(noise, noise[1])[half], noise[1]), dict(zip(folders, conditions, strict=True)), settings
-            )
-            pieces = workers.map(mix, batched(list(enumerate(splits[split])), CHUNK_SIZE), f"mixing {name}")
-            sets |= zip(folders, map(list, zip(*(row for piece in pieces for row in piece), strict=True)), strict=True)
-
-    trained = set(all_words(splits["train"]))
-    for (name, split), utterances in inputs.recorded.items():
-        source, unknown = (
-            getattr(settings.recorded[name], split),
-            set(all_words(utterances)) - trained,
-        )
-        refuse(
-            [f"{source}: the word {word} is not in the training set, so it has no model" for word in sorted(unknown)]
-        )
-        sets[layout.data(split, Condition(name))] = as_kaldi_files(utterances, data, workers)
+    noises = {name: recording or generate(name, settings.seed, talk) for name, recording in recordings.items()}
+    mixer = _Mixer(inputs, run, noises, responses, workers)
+    sets = _recorded(inputs, run, set(all_words(splits["train"])), workers)
+    for split in HELD_OUT:
+        sets |= mixer.held_out(split, splits[split])
+    if settings.multi_condition.is_used:
+        sets[run.layout.data("train", MULTI)] = mixer.multi_condition(splits["train"])
     for folder, utterances in sets.items():
         write_datadir(folder, utterances, corpus.spellings)
 
 
-def _mix(
-    noise: Sound, conditions: Mapping[Path, Condition], settings: Settings, numbered: Sequence[tuple[int, Utterance]]
-) -> list[list[Utterance]]:
-    """Each utterance in each condition. It meets the same excerpt at every SNR, so the SNRs differ in nothing else."""
-    at_rate = {}
-    rows: list[list[Utterance]] = []
-    for number, utterance in numbered:
-        speech, rate = utterance.read()
-        speech = through_channel(speech, rate) if settings.channel else speech
-        if rate not in at_rate:
-            at_rate[rate] = resample(*noise, rate)
-        rows.append([])
-        for folder, condition in conditions.items():
-            rng, path = seeded(settings.seed, condition.noise, utterance.id), folder / "wav" / f"{number:06d}.wav"
-            write_bytes(path, wav_bytes(add_noise(speech, rate, at_rate[rate], condition.snr or 0, rng), rate))
-            rows[-1].append(replace(utterance, source=str(path)))
-    return rows
+def _script(inputs: Inputs, seed: int) -> Script:
+    synthetic = inputs.settings.synthetic
+    if synthetic.strings is None:
+        return word_lists(inputs.words, synthetic.voices)
+    return random_strings(inputs.words, synthetic.voices, synthetic.strings, synthetic.max_words, seed)
+
+
+def _recorded(inputs: Inputs, run: Run, trained: set[str], workers: Workers) -> Sets:
+    sets = {}
+    for (name, split), utterances in inputs.recorded.items():
+        source, unknown = getattr(run.settings.recorded[name], split), sorted(set(all_words(utterances)) - trained)
+        refuse([f"{source}: the word {word} is not in the training set, so it has no model" for word in unknown])
+        sets[run.layout.data(split, Condition(name))] = as_kaldi_files(utterances, run.layout.root / "data", workers)
+    return sets
+
+
+@dataclass(frozen=True, eq=False)
+class _Mixer:
+    """The test sets alone get the second half of each noise, and of each room's responses."""
+
+    inputs: Inputs
+    run: Run
+    noises: Mapping[str, Sound]
+    responses: Mapping[Path, Sequence[Sound]]
+    workers: Workers
+
+    def held_out(self, split: str, utterances: Sequence[Utterance]) -> Sets:
+        settings, layout, numbered = self.run.settings, self.run.layout, list(enumerate(utterances))
+        sets: Sets = {}
+        for noise in self.inputs.test_noises if settings.snrs else ():
+            snrs = {layout.data(split, Condition(noise, snr)): snr for snr in settings.snrs}
+            sets |= mix(self._scene(split, noise), snrs, numbered, self.workers)
+        for room in settings.rooms:
+            folder = layout.data(split, Condition(room.name))
+            sets |= mix(self._room_scene(split, room), {folder: room.snr}, numbered, self.workers)
+        return sets
+
+    def multi_condition(self, utterances: Sequence[Utterance]) -> list[Utterance]:
+        """The conditions share the copies evenly. A copy has a prefix on its id and its speaker, as in Kaldi."""
+        multi, folder = self.run.settings.multi_condition, self.run.layout.data("train", MULTI)
+        scenes: list[tuple[Scene, float | None]] = [(self._room_scene("train", room), room.snr) for room in multi.rooms]
+        scenes += [(self._scene("train", noise), snr) for noise in multi.noises for snr in multi.snrs]
+        order = seeded(self.run.settings.seed, "multi-condition").permutation(len(utterances))
+        copies = [
+            replace(one, id=f"multi{copy}-{one.id}", speaker=f"multi{copy}-{one.speaker}")
+            for one in (utterances[index] for index in order)
+            for copy in range(1, multi.copies + 1)
+        ]
+        numbered, mixed = list(enumerate(copies)), list(utterances) if multi.clean else []
+        for turn, (scene, snr) in enumerate(scenes):
+            mixed += mix(scene, {folder: snr}, numbered[turn :: len(scenes)], self.workers)[folder]
+        return mixed
+
+    def _scene(self, split: str, noise: str | None) -> Scene:
+        scene = Scene(noise or "", self.run.settings.seed, self.run.settings.channel)
+        if noise is None:
+            return scene
+        sound = self.noises[self.inputs.adaptation_noise(noise) if split == "dev" else noise]
+        return replace(scene, noise=(halves(sound, sound[1])[split == "test"], sound[1]))
+
+    def _room_scene(self, split: str, room: Room) -> Scene:
+        if room.responses:
+            responses = self.responses[room.responses]
+        else:
+            rng = seeded(self.run.settings.seed, "room", room.name)
+            responses = [generate_response(room.t60 or 0, room.drr or 0, rng) for _ in range(GENERATED_RESPONSES)]
+        own = divide_responses(responses)[split == "test"]
+        return replace(self._scene(split, self.inputs.noise_in(room)), name=room.name, responses=own)

@@ -34,11 +34,11 @@ _EXPECTED = {
 }
 
 
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
+def beside_config(path: Path, info: ValidationInfo) -> Path:
     return Path(as_on_disk(str(Path(info.context or ".") / path.expanduser())))
 
 
-ConfigPath = Annotated[Path, AfterValidator(_beside_config)]  # relative to the config file
+ConfigPath = Annotated[Path, AfterValidator(beside_config)]  # relative to the config file
 OneOrMore = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
@@ -81,6 +81,12 @@ def resolve(kind: type[T], recipe: str, folder: Path, config: str | None, flags:
         memory = replace(memory, config=path, contents=contents, flags=kept)
     memory = replace(memory, flags=memory.flags | dict(flags))
     return settings_of(memory.config, memory.contents, memory.flags), memory
+
+
+def as_yaml(settings: object) -> str:
+    """A config file that gives these settings, whatever the defaults are."""
+    values = TypeAdapter(type(settings)).dump_python(settings, mode="json")
+    return yaml.safe_dump(values, allow_unicode=True, sort_keys=False, default_flow_style=None, width=100)
 
 
 def _find_config(name: str, conf: Path) -> str:
@@ -139,9 +145,9 @@ def _locate(kind: Any, location: tuple[int | str, ...]) -> tuple[list[str], list
         if is_dataclass(kind):
             hints = get_type_hints(kind)
             known, kind = list(hints), hints.get(step)
-        elif get_origin(kind) is dict:
-            kind = get_args(kind)[1]
+        elif get_origin(kind) is dict or (get_origin(kind) is list and is_dataclass(get_args(kind)[0])):
+            kind = get_args(kind)[-1]
         else:
-            break  # the rest are list indices and the members of unions
+            break  # the rest are indices of plain values, and the members of unions
         keys.append(step)
     return keys, known

@@ -20,12 +20,13 @@ from edlasr.enhance.noise_model import NoiseModel
 from edlasr.enhance.settings import METHODS, DenoiseSettings
 from edlasr.errors import UserError, blame, require_whole
 from edlasr.evaluation.denoising import quality_by_snr, quality_table
+from edlasr.evaluation.export import export, exported_files, markdown_image
 from edlasr.evaluation.plots import spectrograms
 from edlasr.evaluation.quality import quality, require_measurable
 from edlasr.evaluation.tables import Row, as_markdown, distinct
 from edlasr.experiment.config import ConfigPath, OneOrMore
 from edlasr.experiment.stages import Stage
-from edlasr.files import digest, read_text, write_bytes, write_text
+from edlasr.files import digest, read_text, write_text
 from edlasr.jobs import Workers
 
 RATE = 8000  # the paper's
@@ -114,11 +115,12 @@ def stages(settings: Settings, folder: Path, workers: Workers) -> tuple[list[Sta
     measure = Stage(
         "denoise and measure",
         partial(_measure, settings, files, noises, folder, workers),
-        outputs=["results.json", "plots/spectrograms.png"],
+        outputs=["results.json", *exported_files(plots=["spectrograms"])],
         code=[__name__],
         inputs={"the settings": settings, "the input files": [(path, digest(path)) for path in read]},
     )
-    return [measure, Stage("report", partial(_report, folder), ["RESULTS.md", "plots/quality.png"], after=[0])], read
+    reports = ["RESULTS.md", *exported_files(["quality"], ["quality"])]
+    return [measure, Stage("report", partial(_report, folder), reports, [__name__], after=[0])], read
 
 
 def _measure(
@@ -155,14 +157,14 @@ def _measure(
     pictured = [trial.outputs(names[count], PICTURED_SNR, 0) for trial in trials][-1]
     title = f"{trials[-1].name} noise at {PICTURED_SNR} dB{'' if settings.speech else ' (synthetic speech)'}"
     sounds = {name: (samples, RATE) for name, samples in ({"clean": speech[names[count]]} | pictured).items()}
-    write_bytes(folder / "plots" / "spectrograms.png", spectrograms(title, sounds, (4, 2.2)).png)
+    export(folder, {}, {"spectrograms": spectrograms(title, sounds, (4, 2.2), list(noises))})
     measured = workers.run([partial(trial.measure, snr) for trial in trials for snr in settings.snrs], "measuring")
     write_text(folder / "results.json", json.dumps([row for rows in measured for row in rows], indent=1) + "\n")
 
 
 def _report(folder: Path) -> None:
     rows = json.loads(read_text(folder / "results.json"))
-    write_bytes(folder / "plots" / "quality.png", quality_by_snr(rows).png)
     tables = [quality_table(rows), *(quality_table(rows, noise) for noise in distinct(rows, "noise"))]
-    images = "![Quality by input SNR](plots/quality.png)\n\n![Spectrograms](plots/spectrograms.png)\n"
+    export(folder, {"quality": tables[0]}, {"quality": (plot := quality_by_snr(rows))})
+    images = f"{markdown_image('quality', plot)}\n![Spectrograms](plots/spectrograms.png)\n"
     write_text(folder / "RESULTS.md", f"# Denoising\n\n{as_markdown(tables)}\n## Plots\n\n{images}")

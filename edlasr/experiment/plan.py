@@ -1,38 +1,18 @@
-"""What a recognition recipe is to do: its settings, its conditions, its systems, and where each file goes."""
+"""What a recognition recipe is to do: its settings, checked."""
 
-import re
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pydantic import FiniteFloat
 
 from edlasr.compensation.options import VtsOptions
-from edlasr.enhance.settings import require_front_end_method
+from edlasr.corpus.rooms import require_room
+from edlasr.enhance.settings import FRONT_END_METHODS
 from edlasr.errors import UserError, require_choice, require_whole
 from edlasr.experiment.config import ConfigPath, OneOrMore
+from edlasr.experiment.denoisers import DenoiserName, family_of
+from edlasr.experiment.systems import DENOISED, PRESET_OF, SYSTEMS, System
 from edlasr.training.settings import AdaptSettings, TrainSettings
-
-
-@dataclass(frozen=True)
-class System:
-    """`environment` is None, the maximum-likelihood "start", or "learnt" by MCE. `control` is what EDL improves on."""
-
-    name: str
-    model: str
-    environment: str | None = None
-    control: str = "baseline"
-
-
-SYSTEMS = (
-    System("baseline", "paper"),
-    System("cmn", "cmn"),
-    System("vts", "paper", "start"),
-    System("edl", "paper", "learnt", "vts"),
-    System("mpe", "mpe"),
-    System("mpe+edl", "mpe", "learnt", "edl"),
-    System("model-vts", "best"),
-    System("model-edl", "best", "learnt", "model-vts"),
-)
 
 
 @dataclass(frozen=True)
@@ -63,6 +43,51 @@ class Recorded:
 
 
 @dataclass(frozen=True)
+class Room:
+    """Generated from `t60` and `drr`, or measured as impulse `responses`. With an `snr`, it holds a `noise`."""
+
+    name: str
+    t60: FiniteFloat | None = None
+    drr: FiniteFloat | None = None
+    responses: ConfigPath | None = None
+    noise: str | None = None
+    snr: FiniteFloat | None = None
+
+    def __post_init__(self) -> None:
+        if (self.t60 is None) == (self.responses is None) or (self.responses and self.drr is not None):
+            raise UserError(f"{self.name} needs either `responses`, or a `t60` and perhaps a `drr`")
+        if self.t60 is not None:
+            require_room(self.t60, self.drr or 0)
+        if self.noise and self.snr is None:
+            raise UserError(f"{self.name} has a noise, so it needs an `snr`")
+
+
+@dataclass(frozen=True)
+class MultiCondition:
+    """The training set becomes `copies` of each recording, shared among the noises at each SNR and the rooms.
+
+    With `clean`, the originals stay in it.
+    """
+
+    noises: OneOrMore[str] = field(default_factory=list)
+    snrs: OneOrMore[FiniteFloat] = field(default_factory=lambda: [20.0, 10.0, 5.0])
+    rooms: list[Room] = field(default_factory=list)
+    copies: int = 1
+    clean: bool = True
+
+    def __post_init__(self) -> None:
+        require_whole("copies", self.copies, 1, 20)
+        if self.noises and not self.snrs:
+            raise UserError("the noises need `snrs`")
+        if not self.is_used and (self.copies, self.clean) != (1, True):
+            raise UserError("name the `noises` or the `rooms` to train in")
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self.noises or self.rooms)
+
+
+@dataclass(frozen=True)
 class Training:
     """The fields of `TrainSettings` that the recipe does not set itself."""
 
@@ -78,8 +103,24 @@ class Training:
 
 @dataclass(frozen=True)
 class Edl:
+    """The fields of `AdaptSettings` that the recipe does not set itself."""
+
     iterations: int = AdaptSettings.iterations
     words: int = AdaptSettings.words
+    slope: float = AdaptSettings.slope
+    offset: float = AdaptSettings.offset
+    step: float = AdaptSettings.step
+    parameters: OneOrMore[str] | None = None
+    check: bool = AdaptSettings.check
+
+    def __post_init__(self) -> None:
+        if self.parameters == []:
+            raise UserError("parameters names nothing for MCE to move; leave it empty for all")
+        self.settings(0)
+
+    def settings(self, seed: int) -> AdaptSettings:
+        values: dict[str, Any] = vars(self) | {"parameters": self.parameters and tuple(self.parameters)}
+        return AdaptSettings(seed=seed, **values)
 
 
 @dataclass(frozen=True)
@@ -91,82 +132,61 @@ class Settings:
     synthetic: Synthetic
     noise_dir: ConfigPath | None
     noises: OneOrMore[str] | None
+    adapt_noise: str | dict[str, str] | None
     snrs: OneOrMore[FiniteFloat]
     channel: bool
     recorded: dict[str, Recorded]
+    rooms: list[Room]
     systems: OneOrMore[str]
-    denoise: str | None
+    denoise: DenoiserName | None
+    multi_condition: MultiCondition = field(default_factory=MultiCondition)
     paper: Training = field(default_factory=Training)
     best: Training = field(default_factory=Training)
     adapt: Edl = field(default_factory=Edl)
     seed: int = TrainSettings.seed
+    seeds: list[int] | None = None
 
     def __post_init__(self) -> None:
-        require_front_end_method(self.denoise)
+        names = dict.fromkeys(name for one in SYSTEMS for name in (one.name, self._as_run(one).name))
         for name in self.systems:
-            require_choice("a system", name, [system.name for system in SYSTEMS])
+            require_choice("a system", name, list(names))
         if not self.chosen:
             raise UserError("systems names nothing to run; mpe and mpe+edl need --denoise")
+        if len(set(self.all_seeds)) < len(self.all_seeds):
+            raise UserError("seeds holds a number twice")
+        for seed in self.all_seeds:
+            require_whole("seed", seed, 0, 2**32 - 1)
         for system in SYSTEMS:
-            self.training(system.model), self.adapting(system)  # these check their own values
+            self.training(system.model)  # this checks its own values
+
+    @property
+    def all_seeds(self) -> list[int]:
+        return self.seeds or [self.seed]
+
+    @property
+    def denoised_audio(self) -> bool:
+        """Whether the denoiser is one that a model cannot hold."""
+        return self.denoise not in (None, *FRONT_END_METHODS)
 
     @property
     def chosen(self) -> list[System]:
-        return [one for one in SYSTEMS if one.name in self.systems and (self.denoise or one.model != "mpe")]
-
-    def training(self, model: str) -> TrainSettings:
-        preset, own = ("best", self.best) if model == "best" else ("paper", self.paper)
-        denoise = self.denoise if model == "mpe" else None
-        return TrainSettings(preset, denoise=denoise, cmn=model == "cmn", seed=self.seed, **vars(own))
-
-    def adapting(self, system: System) -> AdaptSettings:
-        return AdaptSettings(None, self.adapt.iterations if system.environment == "learnt" else 0, self.adapt.words)
-
-
-@dataclass(frozen=True)
-class Condition:
-    """Clean speech, a noise at an SNR, or a set that was recorded in noise and has no SNR."""
-
-    noise: str
-    snr: float | None = None
+        return list(self.chosen_by_role.values())
 
     @property
-    def name(self) -> str:
-        """For files. Whatever a user calls a noise, this stays inside its folder."""
-        safe = re.sub(r"[^\w.-]", lambda found: f"%{ord(found[0]):02X}", self.noise)
-        return safe if self.snr is None else f"{safe}_{self.snr:g}"
+    def chosen_by_role(self) -> dict[str, System]:
+        """By their names in `SYSTEMS`. Those behind a denoiser run under its name."""
+        possible = {one.name: self._as_run(one) for one in SYSTEMS if self.denoise or one.model != DENOISED}
+        return {role: one for role, one in possible.items() if {role, one.name} & set(self.systems)}
 
+    def _as_run(self, system: System) -> System:
+        if system.model != DENOISED or not self.denoise:
+            return system
+        return replace(system, name=system.name.replace(DENOISED, family_of(self.denoise)))
 
-CLEAN = Condition("clean")
+    def training(self, model: str) -> TrainSettings:
+        preset = PRESET_OF.get(model, model)
+        denoise = self.denoise if model == DENOISED and not self.denoised_audio else None
+        return TrainSettings(preset, denoise=denoise, cmn=model == "cmn", seed=self.seed, **vars(getattr(self, preset)))
 
-
-@dataclass(frozen=True)
-class Layout:
-    """The files of an experiment. All that passes through the denoiser has a folder of its own."""
-
-    root: Path
-
-    @staticmethod
-    def set_name(split: str, condition: Condition) -> str:
-        return split if condition == CLEAN else f"{split}_{condition.name}"
-
-    def data(self, split: str, condition: Condition = CLEAN) -> Path:
-        return self.root / "data" / self.set_name(split, condition)
-
-    def features(self, model: str, split: str, condition: Condition = CLEAN) -> Path:
-        return self._chain(model) / "features" / f"{self.set_name(split, condition)}.npz"
-
-    def model(self, model: str) -> Path:
-        return self._chain(model) / "models" / f"{model}.model"
-
-    def environment(self, system: System, condition: Condition) -> Path:
-        return self._chain(system.model) / "env" / system.name / f"{condition.name}.env"
-
-    def hypotheses(self, system: System, condition: Condition) -> Path:
-        return self.root / "decode" / system.name / f"{condition.name}.txt"
-
-    def curve(self, system: System, condition: Condition) -> Path:
-        return self.root / "decode" / system.name / f"{condition.name}.curve.json"
-
-    def _chain(self, model: str) -> Path:
-        return self.root / "mpe" if model == "mpe" else self.root
+    def adapting(self, system: System) -> AdaptSettings:
+        return self.adapt.settings(self.seed) if system.environment == "learnt" else AdaptSettings(iterations=0)

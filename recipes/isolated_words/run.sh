@@ -8,7 +8,7 @@
 #   Stage 1  features                                                             exp/features
 #   Stage 2  train the word models                                                exp/models
 #   Stage 3  choose the confusable words, estimate the environment, run MCE/GPD   exp/env
-#   Stage 4  with --denoise: stages 1 to 3 again through the MPE front end        exp/mpe
+#   Stage 4  with --denoise: stages 1 to 3 again through the denoiser             exp/mpe or exp/denoised
 #   Stage 5  decode every system in every condition                               exp/decode
 #   Stage 6  score and report                                                     exp/RESULTS.md, exp/report.html
 #

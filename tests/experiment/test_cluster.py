@@ -14,7 +14,7 @@ from edlasr import UserError
 from edlasr.cli.main import main
 from edlasr.jobs import Workers
 
-CONFIG = "synthetic: {voices: 8, words: [bat, cat, hat, mat]}\nsnrs: [10, 5]\nadapt: {iterations: 2}\n"
+CONFIG = "synthetic: {voices: 8, words: [bat, cat, hat, mat]}\nsnrs: [5]\nadapt: {iterations: 2}\n"
 
 
 def wait_for(condition):

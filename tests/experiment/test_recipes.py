@@ -11,7 +11,8 @@ import soundfile
 
 from edlasr import Recognizer, UserError
 from edlasr.experiment.config import RECIPES, resolve
-from edlasr.experiment.plan import Condition, Settings
+from edlasr.experiment.layout import Condition
+from edlasr.experiment.plan import Settings
 
 SMALL = """
 synthetic: {voices: 8, words: [no, on, 007, "<b>&a/b", "=$x$ y"]}
@@ -19,22 +20,7 @@ snrs: [-5]
 adapt: {iterations: 2}
 best: {mixtures: 2}
 """
-PAPER_ONLY = SMALL + "systems: [baseline, vts, edl, mpe, mpe+edl]\n"
-
-
-@pytest.fixture
-def recipe(tmp_path, edlasr, caplog):
-    """Runs the recipe on a config, and returns the lines of the stages that did any work."""
-
-    def run(*options, config=None, exp="exp", fails=None):
-        if config:
-            (tmp_path / "conf.yaml").write_text(config)
-            options = (*options, "--config", tmp_path / "conf.yaml")
-        caplog.clear()
-        edlasr("recipe", "isolated_words", "--exp", tmp_path / exp, "--nj", 1, *options, fails=fails)
-        return [line for line in caplog.messages if line.startswith("Stage") and "up to date" not in line]
-
-    return run
+PAPER_ONLY = SMALL + "rooms: []\nsystems: [baseline, vts, edl, mpe, mpe+edl]\n"
 
 
 def numbers(lines):
@@ -50,7 +36,7 @@ def test_run_sh_from_stage_3_with_nothing_built(tmp_path):
     assert "Stage 0: prepare the corpus and its noisy conditions (not done yet)" in done.stderr
     assert "Word error rate, % (synthetic speech)" in done.stdout
     rows = json.loads((tmp_path / "my exp" / "results.json").read_text())
-    assert [row["system"] for row in rows] == ["baseline", "cmn", "vts", "edl", "model-vts", "model-edl"] * 2
+    assert [row["system"] for row in rows] == ["baseline", "cmn", "vts", "edl", "model-vts", "model-edl"] * 3
     assert all(row["wer"] == pytest.approx(100 * row["errors"] / row["words"], abs=1e-3) for row in rows)
     page = (tmp_path / "my exp" / "report.html").read_text()
     assert "&lt;b&gt;&amp;a/b" in page
@@ -61,7 +47,7 @@ def test_run_sh_from_stage_3_with_nothing_built(tmp_path):
 
 def test_the_connected_words_recipe(tmp_path, edlasr):
     (tmp_path / "c.yaml").write_text(
-        "synthetic: {voices: 20, strings: 15}\nsnrs: 10\nbest: {epochs: 1, vts: {phase: 0.6}}"
+        "synthetic: {voices: 20, strings: 15}\nsnrs: 10\nrooms: []\nbest: {epochs: 1, vts: {phase: 0.6}}"
     )
     edlasr("recipe", "connected_words", "--exp", tmp_path / "exp", "--config", tmp_path / "c.yaml", "--nj", 1)
     rows = {row["system"]: row for row in json.loads((tmp_path / "exp" / "results.json").read_text()) if row["snr"]}
@@ -93,7 +79,12 @@ def test_real_recordings_noises_and_a_set_recorded_in_noise(recipe, corpus, data
         "--corpus", tmp_path / "words", "--pattern", "{speaker}_*", "--noise-dir", tmp_path / "noises", config=config
     )
     rows = json.loads((tmp_path / "exp" / "results.json").read_text())
-    assert [(row["noise"], row["snr"]) for row in rows] == [("clean", None), ("two tones", -20), ("cafe", None)]
+    assert [(row["noise"], row["snr"]) for row in rows] == [
+        ("clean", None),
+        ("two tones", -20),
+        ("cafe", None),
+        ("room", None),
+    ]
     assert not rows[0]["synthetic"]
     for split, tone in ("dev", 0.5), ("test", 2):
         samples = soundfile.read(next((tmp_path / "exp" / "data").glob(f"{split}_two*/wav/*")))[0]
@@ -104,7 +95,10 @@ def test_real_recordings_noises_and_a_set_recorded_in_noise(recipe, corpus, data
 
 def test_no_old_result_looks_current(recipe, corpus, tmp_path):
     shutil.copytree(corpus, tmp_path / "words")
-    exp, config = tmp_path / "exp", "corpus: words\nsnrs: [5]\nadapt: {iterations: 1}\nsystems: [baseline%s]\n"
+    exp, config = (
+        tmp_path / "exp",
+        "corpus: words\nrooms: []\nsnrs: [5]\nadapt: {iterations: 1}\nsystems: [baseline%s]\n",
+    )
     recipe(config=config % ", edl")
     assert (exp / "plots" / "convergence.png").exists()
     recipe("--stage", 0, "--stop-stage", 1)
@@ -162,6 +156,16 @@ def test_someone_elses_folder_is_left_alone(recipe, tmp_path):
         ("recorded: {cafe: {dev: a}}", "the key recorded.cafe.test is missing"),
         ("synthetic: {words: {a: b}}", "synthetic.words must be a list"),
         ("adapt: 3", "adapt must hold `key: value` lines"),
+        ("adapt: {slope: 0}", "adapt: slope must be a number from"),
+        ("adapt: {parameters: [colour]}", "cannot be 'colour'"),
+        ("rooms: [{name: hall}]", "hall needs either `responses`, or a `t60`"),
+        ("rooms: [{name: hall, t60: 600}]", "t60 must be a number from"),
+        ("rooms: [{name: hall, t6: 1}]", "unknown key rooms.0.t6; did you mean t60"),
+        ("rooms: [{name: hall, t60: 1, noise: car}]", "needs an `snr`"),
+        ("multi_condition: {clean: false}", "name the `noises` or the `rooms`"),
+        ("denoise: magic", "denoise: cannot be 'magic'; choose from: .*lsa.*FILE.py:FUNCTION"),
+        ("seeds: [1, 1]", "twice"),
+        ("seeds: 5", "seeds must be a list"),
     ],
 )
 def test_bad_configs(config, message, tmp_path):
@@ -188,7 +192,9 @@ def test_the_denoising_recipe(tmp_path, edlasr):
     assert all(row["ssnr_gain"] > 0 for row in rows if row["system"] != "noisy")
     gaussian, mixture = ([row["stoi"] for row in rows if row["system"] == name] for name in ("mpe-2-g", "mpe-2-gmm"))
     assert mixture == pytest.approx(gaussian, abs=0.05)  # pink noise is Gaussian, so the GMM must have its level
-    assert {path.name for path in (tmp_path / "exp" / "plots").iterdir()} == {"quality.png", "spectrograms.png"}
+    assert {path.name for path in (tmp_path / "exp" / "plots").iterdir()} == {
+        f"{name}.{form}" for name in ("quality", "spectrograms") for form in ("png", "pdf")
+    }
 
 
 def test_sentences_that_the_measures_cannot_take(sentence, tmp_path, edlasr):

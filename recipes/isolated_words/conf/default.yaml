@@ -6,18 +6,27 @@ pattern:      # reads words and speakers from file names, as in "{word}_{speaker
 
 noise_dir:    # noise recordings; empty to generate the noises
 noises:       # from noise_dir, or from white, pink, car, cockpit, street and babble; empty for all of it, or street
+adapt_noise:  # another noise for the dev sets: one for all, or by test noise as in {street: babble}
 snrs: [30, 20, 10]
 channel: true # whether speech passes through a small microphone before the noise is added
 recorded: {}  # sets that are noisy already, as in {cafe: {dev: DATA, test: DATA}}
 
+# A room is generated from t60 (s) and drr (dB), or has `responses: FOLDER`. With an snr it holds a `noise`, by default
+# the first of those above. `rooms: []` is none.
+rooms:
+  - {name: room, t60: 0.6, drr: 0, snr: 25}
+
+multi_condition: {} # to train in noise: noises, snrs, rooms, copies, clean
+
 systems: [baseline, cmn, vts, edl, mpe, mpe+edl, model-vts, model-edl]
-denoise:      # mpe-1-g or mpe-2-g; the mpe systems run only when this is set
+denoise:      # mpe-1-g, mpe-2-g, lsa, wiener, bnmf or FILE.py:FUNCTION; mpe and mpe+edl run only when this is set
 
 # Keys that are left out here take the library's defaults.
 paper: {}     # states, mixtures, baum_welch, lm_weight, word_penalty: as for `edlasr train`
 best: {}      # the same, and epochs, augment, and vts: {phase, max_warp, speech_passes, shortlist, finalists, ...}
-adapt: {}     # iterations: N, words: N
+adapt: {}     # iterations, words, slope, offset, step, parameters, check: as for `edlasr adapt`
 seed: 0
+seeds:        # in place of seed, as in [0, 1, 2]: the whole experiment once for each
 
 synthetic:
   voices: 36
