@@ -28,6 +28,7 @@ COMMANDS = {
     "threshold": "weigh missed words against false ones, and choose a threshold",
     "denoise": "remove noise from audio files",
     "recipe": "run a whole experiment",
+    "compare": "set experiments side by side, with paired tests",
 }
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
