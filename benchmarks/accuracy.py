@@ -1,19 +1,22 @@
 """Word error rates on a folder of conditions (see conditions.py)."""
 
 import argparse
-from collections import defaultdict
 from pathlib import Path
+from random import Random
 from statistics import fmean
 
 from conditions import Conditions, show
 
 from edlasr import VtsOptions
-from edlasr.evaluation.significance import p_value
+from edlasr.corpus.datadir import read_datadir
 from edlasr.jobs import Workers
 from edlasr.recognition.decoding import Decoder
+from edlasr.recognition.training import train
 from edlasr.training.settings import AdaptSettings, TrainSettings
 
 PAPER_SNRS = (30, 20, 10)
+VOCABULARY_SIZES, SEEDS = (10, 24, 40), 5
+FEW_CLIPS = 50
 
 # Each takes one ingredient out of both training and decoding.
 WITHOUT = {
@@ -49,27 +52,47 @@ def paper(data: Conditions) -> None:
     show("The paper's systems", ["condition", *systems, "reduction"], rows)
 
 
+def vocabularies(data: Conditions) -> None:
+    """`edl` against its control at 10 dB. Each seed draws the words, takes the next noise, and seeds the training."""
+    noises, rows = sorted({noise for noise, _ in data.noisy}), []
+    training = read_datadir(data.folder / "train", True)
+    words = sorted({one.words for one in training})
+    for size in VOCABULARY_SIZES:
+        pairs = []
+        for seed in range(SEEDS):
+            chosen, condition = set(Random(seed).sample(words, min(size, len(words)))), (noises[seed % len(noises)], 10)
+            takes = [one for one in training if one.words in chosen]
+            model = train(takes, {}, TrainSettings("paper", seed=seed), data.workers)
+            dev, test = ([c for c in data.clips(model, s, condition) if c.words in chosen] for s in ("dev", "test"))
+            learnt = (data.adapt(model, dev, one) for one in (AdaptSettings(iterations=0), AdaptSettings(seed=seed)))
+            pairs.append([data.score(Decoder.of(model, None, one), test).wer for one in learnt])
+        rows.append([size, *(f"{vts:.1f}; {edl:.1f}" for vts, edl in pairs)])
+    header = ["words", *(f"seed {seed}, {noises[seed % len(noises)]}" for seed in range(SEEDS))]
+    show("vts; edl", header, rows)
+
+
 def best(data: Conditions) -> None:
-    """The default system. The last column counts the sets that an environment made significantly worse."""
+    """The default system."""
     rows, snrs = [], sorted({snr for _, snr in data.noisy}, reverse=True)
-    for training in "train_multi", "train":
+    for training, ways in ("train_multi", (False, True)), ("train", (False,)):
         model = data.train(training, TrainSettings())
-        wers, worse = defaultdict(dict), 0
-        for condition in [(), *data.noisy]:
-            test = data.clips(model, "test", condition)
-            learnt = data.adapt(model, data.clips(model, "dev", condition), AdaptSettings())
-            before = data.score(Decoder.of(model), test)
-            after = before if learnt.learnt.theta is None else data.score(Decoder.of(model, None, learnt), test)
-            scores = {"alone": before, "alone, ENV": after}
-            if training == "train_multi":
-                scores["by speaker"] = data.score(Decoder.of(model), test, by_speaker=True)
-            worse += after.errors > before.errors and p_value(before, after) < 0.05
-            for name, one in scores.items():
-                wers[name][condition] = one.wer
-        for name, own in wers.items():
-            by_snr = [fmean(own[one] for one in data.noisy if one[1] == snr) for snr in snrs]
-            rows.append([f"{training}, {name}", own[()], *by_snr, fmean(by_snr), worse if "ENV" in name else ""])
-    show("The default system", ["system", "clean", *(f"{snr} dB" for snr in snrs), "mean in noise", "worse"], rows)
+        sets = {condition: data.clips(model, "test", condition) for condition in [(), *data.noisy]}
+        for by_speaker in ways:
+            wers = {one: data.score(Decoder.of(model), clips, by_speaker).wer for one, clips in sets.items()}
+            by_snr = [fmean(wers[one] for one in data.noisy if one[1] == snr) for snr in snrs]
+            rows.append([f"{training}, {'by speaker' if by_speaker else 'alone'}", wers[()], *by_snr, fmean(by_snr)])
+    show("The default system", ["system", "clean", *(f"{snr} dB" for snr in snrs), "mean in noise"], rows)
+
+
+def environments(data: Conditions) -> None:
+    """The default system, trained on clean speech, in each room and at 5 dB, with environments from the dev sets."""
+    model, rows = data.train("train", TrainSettings()), []
+    for condition in [*data.rooms, *(one for one in data.noisy if one[1] == 5)]:
+        dev, test = (data.clips(model, split, condition) for split in ("dev", "test"))
+        learnt = [data.adapt(model, clips, AdaptSettings()) for clips in (Random(0).sample(dev, FEW_CLIPS), dev)]
+        wers = [data.score(Decoder.of(model, None, one), test).wer for one in (None, *learnt)]
+        rows.append([" ".join(map(str, condition)), *wers, learnt[-1].used])
+    show("Environments", ["condition", "no ENV", f"ENV from {FEW_CLIPS} clips", "ENV from dev", "kept"], rows)
 
 
 def ingredients(data: Conditions) -> None:
@@ -83,7 +106,7 @@ def ingredients(data: Conditions) -> None:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (paper, best, ingredients)}
+    tables = {table.__name__: table for table in (paper, vocabularies, best, environments, ingredients)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("conditions", type=Path)

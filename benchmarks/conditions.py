@@ -1,7 +1,7 @@
 """The folder that the accuracy benchmarks read: Kaldi data directories for one corpus.
 
 `train` is clean and `train_multi` is multi-condition. `dev` and `test` are clean, and each has noisy copies named
-`dev_<noise>_<snr>` and `test_<noise>_<snr>`.
+`dev_<noise>_<snr>` and `test_<noise>_<snr>`, and perhaps copies in rooms, named `dev_<room>` and `test_<room>`.
 """
 
 from collections.abc import Sequence
@@ -29,6 +29,10 @@ class Conditions:
     def noisy(self) -> list[tuple[str, int]]:
         names = (path.name.split("_") for path in self.folder.glob("test_*_*"))
         return sorted(((noise, int(snr)) for _, noise, snr in names), key=lambda one: (one[0], -one[1]))
+
+    @property
+    def rooms(self) -> list[tuple[str]]:
+        return sorted((path.name[5:],) for path in self.folder.glob("test_*") if path.name.count("_") == 1)
 
     def train(self, name: str, settings: TrainSettings) -> Model:
         return train(read_datadir(self.folder / name, True), {}, settings, self.workers)

@@ -6,6 +6,7 @@ from edlasr import Recognizer, denoise
 from edlasr.corpus.audio import read_audio
 from edlasr.corpus.manifest import read_manifest
 from edlasr.corpus.noise import add_noise, generate, halves, through_channel
+from edlasr.corpus.rooms import read_response, response_files, reverberate
 from edlasr.evaluation.quality import quality
 
 
@@ -31,6 +32,33 @@ def test_arabic_words_in_noise(real_data, rng):
     edl = 1 - paper.adapt(noisy[~half], truth[~half]).score(noisy[half], truth[half])
     assert edl < 0.6 * baseline
     assert 1 - best.score(noisy[half], truth[half]) < min(edl, 0.12)
+
+
+def test_rooms_with_and_without_an_environment(real_data, rng):
+    recordings = read_manifest(real_data / "arabic_commands" / "manifest.csv")
+    words = sorted({one.words[0] for one in recordings})[1::2]
+    recordings = [one for one in recordings if one.words[0] in words]
+    speakers = sorted({one.speaker for one in recordings if one.split == "train"})
+    halls, noise = response_files(real_data / "rooms" / "hall")[:4], generate("pink", 0, [])[0]
+
+    def in_hall(chosen):
+        dry = [read_audio(one.path)[0] for one in recordings if chosen(one)]
+        wet = [reverberate(one, 8000, read_response(halls[place % 4])) for place, one in enumerate(dry)]
+        return [add_noise(one, 8000, noise, 20, rng) for one in wet], [
+            one.words[0] for one in recordings if chosen(one)
+        ]
+
+    train = [one for one in recordings if one.speaker in speakers[5:]]
+    varied, plain = (
+        Recognizer(augment=augment, sample_rate=8000).fit([one.path for one in train], [one.words[0] for one in train])
+        for augment in (True, False)
+    )
+    test, dev = in_hall(lambda one: one.speaker in speakers[:5]), in_hall(lambda one: one.split == "dev")
+    without = 1 - varied.score(*test)
+    assert without < 0.8 * (1 - plain.score(*test))
+    varied.adapt(*dev, speakers=[one.speaker for one in recordings if one.split == "dev"])
+    assert 1 - varied.score(*test) < 0.85 * without
+    assert 0.7 < varied.environment_.room(varied.model_)["t60"] < 1.6
 
 
 def test_clips_with_no_silence_in_them(real_data):

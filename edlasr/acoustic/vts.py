@@ -11,10 +11,11 @@ from edlasr.acoustic.multipass import MultiPass
 from edlasr.acoustic.plain import PlainGmm
 from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores
 from edlasr.arrays import Array, posteriors
-from edlasr.compensation.environment import Parameters, neutral_environment, prior_of
+from edlasr.compensation.environment import Parameters, models_in, neutral_environment
 from edlasr.compensation.model_set import ModelSet
 from edlasr.compensation.model_vts import compensate
 from edlasr.compensation.options import VtsOptions
+from edlasr.compensation.room import Dereverberation
 from edlasr.compensation.speaker import SpeakerStatistics, StateShifts, transform_means
 from edlasr.features.cepstra import Cepstra
 from edlasr.gmm.mixture import Mixture
@@ -32,7 +33,7 @@ TRANSFORM_UTTERANCES = 50  # in each round: a transform has few parameters
 
 @dataclass(frozen=True, eq=False)
 class VtsGmm:
-    """An `AcousticModel`. In an environment θ, `models.prior` is that environment's."""
+    """An `AcousticModel`. In an environment θ, `models` have its prior and its map of the Gaussians."""
 
     models: ModelSet
     cepstra: Cepstra
@@ -48,8 +49,11 @@ class VtsGmm:
     def word_models(self) -> WordModels:
         return self.models.words
 
+    def features(self, spectrum: Array) -> Array:
+        return self.cepstra.features(spectrum if self.theta is None else Dereverberation(spectrum, self.theta).clean)
+
     def passes(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> MultiPass:
-        return MultiPass(self.models, self.cepstra.features(spectrum), graph, self.options, self.theta, nbest=nbest)
+        return MultiPass(self.models, self.features(spectrum), graph, self.options, self.theta, nbest=nbest)
 
     def decode(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> DecodingResult:
         return self.passes(spectrum, graph, nbest).result()
@@ -83,7 +87,7 @@ class VtsGmm:
         """Transform all the means, then shift each state, and decode again."""
         if len(spectra) == 1:
             return [self.decode(spectra[0], graph)]
-        models, features = self.models, [self.cepstra.features(spectrum) for spectrum in spectra]
+        models, features = self.models, [self.features(spectrum) for spectrum in spectra]
         for turn in range(TRANSFORM_ROUNDS):
             sample = subsample(features, TRANSFORM_UTTERANCES, turn)
             models = transform_means(
@@ -105,7 +109,7 @@ class VtsGmm:
         return PlainGmm(self.models.words, self.cepstra) if compensation == "none" else self.in_environment(theta)
 
     def in_environment(self, theta: Parameters | None) -> Self:
-        return self if theta is None else replace(self, models=replace(self.models, prior=prior_of(theta)), theta=theta)
+        return self if theta is None else replace(self, models=models_in(self.models, theta), theta=theta)
 
     def before_discrimination(self) -> AcousticModel:
         words = replace(self.word_models, means=self.word_models.means - self.models.drift)
@@ -114,7 +118,7 @@ class VtsGmm:
         )
 
     def neutral_environment(self) -> Parameters:
-        return neutral_environment(self.models.prior)
+        return neutral_environment(self.models)
 
     def to_arrays(self) -> dict[str, Array]:
         return self.models.to_arrays()

@@ -6,7 +6,7 @@ import logging
 from edlasr.cli.options import add_allow_pipes, add_jobs, positive, settings_from, whole, workers_from
 from edlasr.errors import blame
 from edlasr.files import check_output
-from edlasr.training.settings import COMPENSATIONS, AdaptSettings
+from edlasr.training.settings import COMPENSATIONS, PARAMETERS, AdaptSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +19,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     iterations = f"default: {AdaptSettings.iterations}; 0 gives the maximum-likelihood start"
     parser.add_argument("--iterations", type=whole, metavar="N", help=iterations)
     parser.add_argument("--words", type=positive, metavar="N", help=f"confusable words; default: {AdaptSettings.words}")
+    parser.add_argument("--slope", type=float, metavar="X", help=f"of the MCE loss; default: {AdaptSettings.slope}")
+    parser.add_argument("--offset", type=float, metavar="X", help=f"likewise; default: {AdaptSettings.offset}")
+    parser.add_argument("--step", type=float, metavar="X", help="multiplies every step of GPD")
+    parser.add_argument(
+        "--parameters",
+        nargs="+",
+        choices=PARAMETERS,
+        metavar="NAME",
+        help=f"what MCE may move, of {', '.join(PARAMETERS)}; default: all",
+    )
+    parser.add_argument(
+        "--no-check", dest="check", action="store_false", help="keep all of MCE's step, without cross-validation"
+    )
+    parser.add_argument("--seed", type=whole, metavar="N")
     add_allow_pipes(parser)
     add_jobs(parser)
 
@@ -39,7 +53,6 @@ def run(args: argparse.Namespace) -> None:
         with blame(folder):
             require_known_words(model, found)
         utterances += found
-    utterances.sort(key=lambda one: one.id)  # each speaker's together, so that whole speakers can be held out
     environment = adapt(model, analyse(model.front_end, utterances, workers), settings, workers)
     environment.save(args.output)
     logging.getLogger(__name__).info("%s: %s", args.output, environment.summary(model))

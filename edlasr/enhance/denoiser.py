@@ -140,10 +140,10 @@ def denoise_for_recognition(samples: Array, rate: int, method: str) -> Array:
 
     Clean and noisy speech then have the same pauses.
     """
-    return Denoiser(DenoiseSettings(method))(samples, rate) + np.resize(_cover(), len(samples))
+    return Denoiser(DenoiseSettings(method))(samples, rate) + np.resize(cover(), len(samples))
 
 
 @cache
-def _cover() -> Array:
+def cover() -> Array:
     noise = np.convolve(np.random.default_rng(1).standard_normal(1 << 14), COVER_DECAY ** np.arange(64), "valid")
     return (noise / noise.std() * 10 ** (COVER_DB / 20)).astype(np.float32)

@@ -23,7 +23,7 @@ from edlasr.corpus.samples import resample, to_float
 from edlasr.corpus.silence import Gaps
 from edlasr.corpus.tables import read_spellings
 from edlasr.corpus.utterance import MIN_CLIP_SECONDS, Utterance
-from edlasr.enhance.denoiser import Denoiser, denoise_for_recognition
+from edlasr.enhance.denoiser import Denoiser, cover
 from edlasr.enhance.settings import FRONT_END_METHODS, METHODS, MPE_METHODS, DenoiseSettings, require_front_end_method
 from edlasr.errors import UserError, blame
 from edlasr.experiment.config import beside_config
@@ -148,12 +148,6 @@ def _denoise(enhance: Enhancer, folder: Path, numbered: Sequence[tuple[int, Utte
             cleaned = resample(enhance(samples / max(np.abs(samples).max(), 1e-12), rate), rate, MODEL_RATE)
         path = folder / "wav" / f"{number:06d}.wav"
         cleaned = np.pad(cleaned, (0, max(round(MIN_CLIP_SECONDS * MODEL_RATE) - len(cleaned), 0)))
-        write_bytes(path, wav_bytes(cleaned + np.resize(_cover(), len(cleaned)), MODEL_RATE))
+        write_bytes(path, wav_bytes(cleaned + np.resize(cover(), len(cleaned)), MODEL_RATE))
         done.append(replace(utterance, source=str(path)))
     return done
-
-
-@cache
-def _cover() -> Array:
-    """The faint noise that the front end lays over denoised speech, which is all that it makes of silence."""
-    return denoise_for_recognition(np.zeros(2 * MODEL_RATE, np.float32), MODEL_RATE, "wiener")

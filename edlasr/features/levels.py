@@ -3,6 +3,7 @@
 import numpy as np
 
 from edlasr.arrays import Array
+from edlasr.compiled import ZERO, kernel
 from edlasr.corpus.silence import quiet_frames
 from edlasr.features.frontend import BANDS
 
@@ -10,6 +11,7 @@ QUIET_SHARE = 0.25
 SMOOTHING_FRAMES = 7
 MIN_SOUND_DB = 5.0
 DB = 10 / np.log(10)  # in one unit of log energy
+_OVER_TIME = np.array([1, 2, 2, 2, 1], np.float32) / 8
 
 
 def quiet_level(spectrum: Array) -> Array:
@@ -28,3 +30,17 @@ def prominence(spectrum: Array) -> Array:
 def is_silent(spectrum: Array) -> bool:
     """Whether nothing rises above the noise."""
     return bool(prominence(spectrum).max() < MIN_SOUND_DB)
+
+
+@kernel
+def blurred(power: Array) -> Array:
+    """A weighted mean over five frames, and then a plain one over three bands."""
+    over_time, result = np.full(power.shape, ZERO), np.empty_like(power)
+    for t in range(len(power)):
+        for k in range(len(_OVER_TIME)):
+            source = power[min(max(t + k - len(_OVER_TIME) // 2, 0), len(power) - 1)]
+            for b in range(BANDS):
+                over_time[t, b] += _OVER_TIME[k] * source[b]
+        for b in range(BANDS):
+            result[t, b] = (over_time[t, max(b - 1, 0)] + over_time[t, b] + over_time[t, min(b + 1, BANDS - 1)]) / 3
+    return result

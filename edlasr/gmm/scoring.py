@@ -32,6 +32,7 @@ class Likelihoods:
     """Expanded `frames` under `models`: `densities` is (gaussians, frames), and `state_scores` is (frames, states)."""
 
     models: WordModels
+    table: Array
     frames: Array
     densities: Array
     state_scores: Array
@@ -39,12 +40,15 @@ class Likelihoods:
     @classmethod
     def of(cls, models: WordModels, frames: Array, table: Array | None = None) -> "Likelihoods":
         """`table` saves working out the models' `coefficients` again."""
-        densities = (coefficients(models) if table is None else table).T @ frames.T
-        return cls(models, frames, densities, _mix(densities, models.first_gaussian))
+        table = coefficients(models) if table is None else table
+        densities = table.T @ frames.T
+        return cls(models, table, frames, densities, _mix(densities, models.first_gaussian))
 
-    def posteriors(self, found: Search, weights: Array) -> Array:
-        """How much of each frame belongs to each Gaussian, (frames, gaussians), over the weighted strings' paths."""
-        return _posteriors(self.densities, self.state_scores, self.models.first_gaussian, *_paths(found, weights))
+    def feature_gradient(self, found: Search, weights: Array) -> Array:
+        """The gradient of `weights @ found.scores` with respect to the features, (frames, features)."""
+        shares = _posteriors(self.densities, self.state_scores, self.models.first_gaussian, *_paths(found, weights))
+        by_squares, by_features = np.split(shares @ self.table[:-1].T, 2, axis=1)
+        return 2 * self.frames[:, by_squares.shape[1] : -1] * by_squares + by_features
 
     def statistics(self, found: Search, weights: Array = ONLY_STRING) -> Array:
         """Expanded frames summed by Gaussian along the weighted strings' paths: (2 * features + 1, gaussians).

@@ -8,6 +8,7 @@ import numpy as np
 
 from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array
+from edlasr.compensation.room import NO_ROOM, decay_rate
 from edlasr.corpus.tables import refuse
 from edlasr.errors import UserError
 from edlasr.features.levels import DB, quiet_level
@@ -24,7 +25,7 @@ from edlasr.training.mce import Objective
 from edlasr.training.presets import PRESETS
 from edlasr.training.settings import AdaptSettings
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,11 @@ class Environment:
 
     def room(self, model: Model) -> dict[str, float] | None:
         """The reverberation time and level of the θ that is used, if it has a room."""
-        return None
+        theta = self.learnt.theta
+        if theta is None or "room_level" not in theta or theta["room_level"].max() < NO_ROOM / 2:
+            return None
+        t60 = decay_rate(np.exp(theta["room_decay"].mean()))
+        return {"t60": float(t60), "level": float(theta["room_level"].mean() * DB)}
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         record = {name: value for name, value in vars(self.learnt).items() if name != "steps"}
@@ -76,8 +81,10 @@ class Environment:
             raise UserError("this environment was learnt for another model; run `edlasr adapt` with this one")
         model.require_compensation(meta["compensation"])
         neutral = model.acoustic.neutral_environment()
-        columns = [arrays[f"steps.{name}"] for name in neutral]
-        require_shapes(columns, [(max(len(columns[0]), 1), *value.shape) for value in neutral.values()])
+        count = len(arrays["steps.noise"])
+        # Format 1 had fewer parameters. Those that it lacks take the values that change nothing.
+        columns = [arrays.get(f"steps.{name}", np.stack([value] * count)) for name, value in neutral.items()]
+        require_shapes(columns, [(count, *value.shape) for value in neutral.values()])
         steps = [dict(zip(neutral, step, strict=True)) for step in zip(*columns, strict=True)]
         return cls(model.id, meta["compensation"], Learnt(steps=steps, **meta["learnt"]))
 

@@ -137,13 +137,25 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         return self._become(_labelled(saved, labels))
 
     def adapt(
-        self, X: Iterable[Audio], y: Any, iterations: int = AdaptSettings.iterations, words: int = AdaptSettings.words
+        self,
+        X: Iterable[Audio],
+        y: Any,
+        iterations: int = AdaptSettings.iterations,
+        words: int = AdaptSettings.words,
+        *,
+        speakers: ArrayLike | None = None,
+        **options: Any,
     ) -> Self:
-        """Learn the environment of these recordings by EDL, and use it from now on."""
+        """Learn the environment of these recordings by EDL, and use it from now on.
+
+        `speakers` names who said each, so that cross-validation can hold out whole speakers. `options` are `slope`,
+        `offset`, `step`, `parameters`, `check` and `seed`, as for `edlasr adapt`.
+        """
         check_is_fitted(self)
-        settings = AdaptSettings(None, iterations, words)
+        settings = AdaptSettings(iterations=iterations, words=words, **options)
+        sources = sources_of(X, self.sample_rate, transcripts_of(y), speakers)
         with one_blas_thread():
-            clips = analyse(self.model_.front_end, sources_of(X, self.sample_rate, transcripts_of(y)), self._workers)
+            clips = analyse(self.model_.front_end, sources, self._workers)
             environment = adapt(self.model_, clips, settings, self._workers)
         return self._become(replace(self._saved, environment=environment))
 

@@ -1,11 +1,12 @@
-"""Random variations of a take, made from its log-mel energies: another voice, pace, microphone and noise."""
+"""Random variations of a take, made from its log-mel energies: another voice, pace, microphone, room and noise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from edlasr.arrays import Array
+from edlasr.arrays import Array, as_float32
+from edlasr.compensation.room import decay_rate, echo
 from edlasr.compiled import kernel
 from edlasr.features.cepstra import DCT
 from edlasr.features.frontend import BANDS, FrontEnd, band_centres
@@ -22,18 +23,22 @@ EXCERPT_FRAMES = 100
 ACTIVE_SHARE = 0.3  # a word's usual power, beside its loudest frame's
 PAUSE_RANGE, MIN_PAUSE_FRAMES = 1.0, 12  # a pause lies this near the lowest log energy; a tight take has fewer frames
 PAUSE_CHANCE, PAUSE_FRAMES, FLOOR_DB = 0.3, (3, 30), (30, 55)
+ROOM_CHANCE = (0.3, 0.15)  # for lone words and for strings, whose words fill each other's pauses as it is
+T60, T60_TILT = (0.2, 1.2), (0.0, 0.3)  # seconds; and how much shorter it is in the top band, as a log
+REVERB_DB, TAIL_FRAMES = (-3.0, 12.0), 30  # the tail's power over the direct sound's, and the most that a take grows
 COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float32)  # deviation of a noise's cepstrum
 
 
 @dataclass(frozen=True, eq=False)
 class Augmenter:
-    """`steady` and `babble` are (frames, BANDS) mel energies of generated noise. Nothing recorded goes into them
-    but the training takes themselves.
+    """`flicker`, `steady` and `babble` are (frames, BANDS) mel energies of generated noise; the first has a mean of 1.
+    Nothing recorded goes into them but the training takes themselves.
 
     If the takes are cut tight, pauses are added to some, or the models would never see a word begin or end.
     """
 
     centres: Array
+    flicker: Array
     steady: Array
     babble: Array
     adds_pauses: bool
@@ -51,7 +56,7 @@ class Augmenter:
         colour = np.exp(np.log(babble.mean(axis=0)) @ DCT[:2].T @ DCT[:2])
         pauses = [np.count_nonzero(spectrum[:, -1] < spectrum[:, -1].min() + PAUSE_RANGE) for spectrum in spectra]
         is_tight = bool(np.median(pauses) < MIN_PAUSE_FRAMES)
-        return cls(band_centres(front_end.rate), flicker * colour, babble * np.sqrt(flicker), is_tight)
+        return cls(band_centres(front_end.rate), flicker, flicker * colour, babble * np.sqrt(flicker), is_tight)
 
     def vary(self, spectrum: Array, rng: np.random.Generator, is_string: bool) -> Array:
         warp, pace, noise, babble, snr = rng.random(5)
@@ -61,16 +66,31 @@ class Augmenter:
         power = np.exp(_interpolate(spectrum, times, bands) + channel / 2)
         if self.adds_pauses and rng.random() < PAUSE_CHANCE:
             power = self._with_pauses(power, rng)
+        if rng.random() < ROOM_CHANCE[is_string]:
+            power = self._in_room(power, rng)
         if noise < NOISE_CHANCE[is_string]:
             source, tint = (self.babble, colour / 2) if babble < BABBLE_CHANCE else (self.steady, colour)
             added = source.take(rng.integers(NOISE_FRAMES) + np.arange(len(power)), axis=0, mode="wrap") * np.exp(tint)
             loudest = power.sum(axis=1).max()
             decibels = snr * MAX_SNR[is_string]
             added *= np.float32(ACTIVE_SHARE * loudest * len(added) / added.sum() / 10 ** (decibels / 10))
-            # Speech and noise meet in a random phase.
-            power += added + np.sqrt(power * added) * (2 * rng.random(power.shape, np.float32) - 1)
-        power = np.hstack([power, power.sum(axis=1, keepdims=True)])
-        return np.log(power / power[:, -1].max())
+            power = _in_random_phase(power, added, rng)
+        return _spectrum_of(power)
+
+    def reverberate(self, spectrum: Array, rng: np.random.Generator) -> Array:
+        """The take in a random room, and otherwise unchanged."""
+        return _spectrum_of(self._in_room(np.exp(spectrum[:, :BANDS]), rng))
+
+    def _in_room(self, power: Array, rng: np.random.Generator) -> Array:
+        """The direct sound, and a tail that decays exponentially, and faster in the high bands."""
+        t60 = np.exp(rng.uniform(*np.log(T60))) * np.exp(-rng.uniform(*T60_TILT) * np.linspace(-1, 1, BANDS))
+        decay = as_float32(np.exp(-decay_rate(t60)))
+        floor = np.repeat(power[power.sum(axis=1).argmin()][None], rng.integers(TAIL_FRAMES), axis=0)
+        power = np.vstack([power, floor])
+        tail = echo(power, decay) * np.float32(10 ** (rng.uniform(*REVERB_DB) / 10))
+        start = rng.integers(NOISE_FRAMES)
+        tail *= self.flicker.take(start + np.arange(len(power)), axis=0, mode="wrap")
+        return _in_random_phase(power, tail, rng)
 
     def _with_pauses(self, power: Array, rng: np.random.Generator) -> Array:
         """Over a floor of faint noise, which the take fades into and out of across two frames."""
@@ -81,6 +101,15 @@ class Augmenter:
         floor *= np.exp((rng.standard_normal(len(DCT), np.float32) * COLOUR) @ DCT)
         level = power.sum(axis=1).max() * 10 ** (-rng.uniform(*FLOOR_DB) / 10)
         return power + floor * np.float32(level * len(floor) / floor.sum())
+
+
+def _spectrum_of(power: Array) -> Array:
+    power = np.hstack([power, power.sum(axis=1, keepdims=True)])
+    return np.log(power / power[:, -1].max())
+
+
+def _in_random_phase(power: Array, added: Array, rng: np.random.Generator) -> Array:
+    return power + added + np.sqrt(power * added) * (2 * rng.random(power.shape, np.float32) - 1)
 
 
 @kernel

@@ -1,9 +1,10 @@
 """Environmental discrimination learning: start, choose the confusable words, descend, and cross-validate the step."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from edlasr.training.settings import AdaptSettings
 FOLDS = 3
 MAX_HELD_OUT = 300  # examples that are scored in each fold
 SHARES = {"start": 0.0, "half of mce": 0.5, "mce": 1.0}  # the candidates: how much of MCE's step each takes
+STANDARD_ERRORS = 2.0  # of a clear difference
 CHUNK_SIZE = 100
 
 
@@ -56,7 +58,10 @@ def learn(objective: Objective, examples: Sequence[Example], settings: AdaptSett
     margins, competitors = misclassifications(objective, examples, start, workers)
     fit = _Fit(objective, examples, competitors, loss(margins, settings), settings)
     folds = folds_by_speaker(examples, FOLDS) if settings.check else []
-    tasks = [partial(fit.on_all, start), *(partial(fit.held_out_losses, fold) for fold in folds)]
+    tasks: list[Callable[[], Any]] = [
+        partial(fit.on_all, start),
+        *(partial(fit.held_out_losses, fold) for fold in folds),
+    ]
     learnt, *by_fold = workers.run(tasks, "MCE/GPD")
     if not by_fold:
         return learnt
@@ -71,8 +76,20 @@ def learn(objective: Objective, examples: Sequence[Example], settings: AdaptSett
 
 
 def choose(losses: dict[str, Array]) -> str:
-    """The candidate to keep, from each one's loss on every held-out example."""
-    return min(losses, key=lambda name: losses[name].mean())
+    """The candidate to keep, from each one's loss on every held-out example.
+
+    The folds learn from fewer speakers than the final fit, and so understate what MCE is worth. A doubtful step is
+    therefore halved, and the bare start is kept only if it clearly beats every other candidate.
+    """
+    others = [name for name in losses if name != "start"]
+    if all(_is_clearly_lower(losses["start"], losses[name]) for name in others):
+        return "start"
+    return min(others, key=lambda name: losses[name].mean())
+
+
+def _is_clearly_lower(losses: Array, others: Array) -> bool:
+    gains = others - losses
+    return bool(gains.mean() > STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
 
 
 @dataclass(frozen=True, eq=False)

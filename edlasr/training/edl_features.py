@@ -10,7 +10,6 @@ from edlasr.acoustic.plain import PlainGmm
 from edlasr.arrays import Array, as_float32
 from edlasr.compensation.environment import Parameters
 from edlasr.compensation.feature_vts import CleanSpeech, FeatureCompensation, NoisySpectrum, neutral_environment
-from edlasr.features.cepstra import FEATURES
 from edlasr.features.frontend import BANDS
 from edlasr.features.levels import quiet_level
 from edlasr.gmm.models import columns
@@ -25,11 +24,21 @@ CLEAN_GAUSSIANS = 32
 CLEAN_FRAMES = 4000
 START_CLIPS = 100
 START_ITERATIONS = 4
-COMPETITORS = 6
+RHO_CLIPS, LOG_RHO_GRID = 35, range(6)
+COMPETITORS = 2
 
 # How far a GPD step moves each kind of parameter.
-STEPS = {"noise": 1.0, "log_noise_variance": 1.0, "log_rho": 1.0, "channel": 1.0, "floor": 2.0}
-_NEIGHBOURS = np.exp(-0.5 * (np.subtract.outer(np.arange(BANDS), np.arange(BANDS)) / 1.5) ** 2)
+STEPS = {
+    "noise": 1.0,
+    "log_noise_variance": 1.0,
+    "log_rho": 2.0,
+    "channel": 0.3,
+    "floor": 2.0,
+    "floor_smoothing": 1.0,
+    "floor_from_frames": 0.07,
+    "floor_from_bands": 0.01,
+}
+MAX_FLOOR = 0.9
 
 
 def fit_clean_speech(examples: Sequence[Example], seed: int) -> CleanSpeech:
@@ -67,18 +76,18 @@ class FeatureObjective:
 
     steps = STEPS
 
-    def smoothed(self, gradient: Array) -> Array:
-        return _NEIGHBOURS @ gradient if len(gradient) == BANDS else gradient
-
     def log_mel(self, theta: Parameters) -> tuple[Array, Array]:
         return theta["noise"], theta["channel"]
 
     def decoder(self, theta: Parameters | None) -> PlainGmm:
         return self.acoustic.in_environment(theta)
 
-    def prepare(self, example: Example, theta: Parameters) -> Prepared | None:
-        result = self.decoder(theta).decode(example.spectrum, self.graph, COMPETITORS)
+    def prepare(self, example: Example, decoder: PlainGmm, reach: float) -> Prepared | None:
+        result = decoder.decode(example.spectrum, self.graph, COMPETITORS)
         if not (competitors := result.competitors(example.words, COMPETITORS)):
+            return None
+        lead = result.scores.max() - result.scores[result.strings.index(competitors[0])]
+        if lead > reach * frames_per_word(example):
             return None
         words, graph = self.graph.select([example.words, *competitors])
         return Prepared(NoisySpectrum(example.spectrum), words, graph, frames_per_word(example))
@@ -91,25 +100,40 @@ class FeatureObjective:
         found = search(prepared.graph, models.topology, likelihoods.state_scores)
         weights = np.zeros(len(found.scores), np.float32)
         weights[[0, 1 + int(found.scores[1:].argmax())]] = np.array([-1, 1]) / prepared.frames_per_word
-        by_expanded = likelihoods.posteriors(found, weights) @ table[:-1].T
-        by_features = 2 * features * by_expanded[:, :FEATURES] + by_expanded[:, FEATURES:]
+        by_features = likelihoods.feature_gradient(found, weights)
         return float(weights @ found.scores), compensation.gradient(acoustic.cepstra.backpropagate(by_features))
 
     def start(self, examples: Sequence[Example]) -> Parameters:
-        """EM for μn, Σn and h on the noisy frames, against the clean GMM mapped through the mismatch function."""
-        from scipy.special import expit, softmax
+        sample = subsample(examples, START_CLIPS)
+        return self._with_likeliest_rho(self._noise_and_channel(sample), subsample(sample, RHO_CLIPS))
+
+    def _with_likeliest_rho(self, theta: Parameters, examples: Sequence[Example]) -> Parameters:
+        """The ρ under which the transcripts' models find the cleaned speech likeliest."""
+        clips = [(NoisySpectrum(one.spectrum), *self.graph.select([one.words])) for one in examples]
+        scorers = [PlainGmm(self.acoustic.word_models.subset(words), self.acoustic.cepstra) for _, words, _ in clips]
+
+        def log_likelihood(candidate: Parameters) -> float:
+            return sum(
+                float(scorer.decode(FeatureCompensation(noisy, candidate).clean, graph).scores[0])
+                for scorer, (noisy, _, graph) in zip(scorers, clips, strict=True)
+            )
+
+        return max((theta | {"log_rho": as_float32([value])} for value in LOG_RHO_GRID), key=log_likelihood)
+
+    def _noise_and_channel(self, examples: Sequence[Example]) -> Parameters:
+        """EM for μn, Σn and h on the noisy frames, against the clean GMM mapped through the mismatch function.
+
+        The floor is the expected clean power over the noisy one, where the noise dominates.
+        """
+        from scipy.special import expit, logit, softmax
 
         theta, gmm = neutral_environment(), self.acoustic.clean_speech
         assert gmm is not None
-        spectra = [one.spectrum for one in subsample(examples, START_CLIPS)]
-        clips = [(expand(spectrum[:, :BANDS]), quiet_level(spectrum)) for spectrum in spectra]
+        clips = [(expand(one.spectrum[:, :BANDS]), quiet_level(one.spectrum)) for one in examples]
         for _ in range(START_ITERATIONS):
             noise_variance = np.exp(theta["log_noise_variance"])
-            hessian, gradient, scatter = (
-                np.tile(np.eye(2), (BANDS, 1, 1)),
-                np.zeros((BANDS, 2)),
-                np.ones((2, BANDS)),
-            )
+            hessian, gradient = np.tile(np.eye(2), (BANDS, 1, 1)), np.zeros((BANDS, 2))
+            scatter, masked = np.ones((2, BANDS)), np.full((2, BANDS), 1e-9)
             for frames, level in clips:
                 speech, noise = gmm.means + theta["channel"], level + theta["noise"]
                 share, means = expit(speech - noise), np.logaddexp(speech, noise)
@@ -123,11 +147,11 @@ class FeatureObjective:
                 heard = (1 - share) ** 2 / variances**2
                 scatter[0] += (heard * (squares - 2 * means * sums + counts * means**2)).sum(axis=0)
                 scatter[1] += (heard * counts * variances).sum(axis=0)
+                masked[0] += (counts * (1 - share) * (speech - means)).sum(axis=0)
+                masked[1] += (counts * (1 - share)).sum(axis=0)
             step = np.clip(np.linalg.solve(hessian, gradient[..., None])[..., 0], -2, 2)
             theta["channel"] += step[:, 0]
             theta["noise"] += step[:, 1]
             theta["log_noise_variance"] += np.log(np.clip(scatter[0] / scatter[1], 0.3, 3))
-        # The floor goes lower in the bands where the noise stands higher over clean speech.
-        excess = np.mean([level for _, level in clips], axis=0) - theta["channel"] - np.exp(gmm.log_weights) @ gmm.means
-        theta["floor"] -= (excess - excess.mean()) / 2
+            theta["floor"] = as_float32(logit(np.minimum(np.exp(masked[0] / masked[1]), MAX_FLOOR)))
         return theta

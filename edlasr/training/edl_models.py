@@ -1,34 +1,48 @@
-"""EDL in the model domain: maximum likelihood sets the prior, and MCE learns offsets to each finalist's distortion."""
+"""EDL in the model domain: maximum likelihood sets the prior and the room, and MCE moves all of θ but the prior."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from edlasr.acoustic.multipass import Finalist
 from edlasr.acoustic.vts import VtsGmm
-from edlasr.arrays import Array
-from edlasr.compensation.environment import Parameters
+from edlasr.arrays import Array, as_float32
+from edlasr.compensation.environment import GaussianMap, Parameters
 from edlasr.compensation.passes import compensate_and_search
+from edlasr.compensation.room import Dereverberation, estimate_t60, room_of
 from edlasr.features.cepstra import DCT
+from edlasr.gmm.scoring import expand
 from edlasr.hmm.graph import WordGraph
 from edlasr.jobs import subsample
 from edlasr.training.examples import Example
 from edlasr.training.mce import frames_per_word
 
-START_UTTERANCES = 400
+START_UTTERANCES = 150
 START_ITERATIONS = 2
-COMPETITORS = 2
+COMPETITORS = 3
 
-# How far a GPD step moves each offset.
-STEPS = {"noise": 0.7, "log_noise_variance": 0.7, "channel": 0.2, "log_phase": 0.4}
+# How far a GPD step moves each parameter.
+STEPS = {
+    "noise": 0.3,
+    "log_noise_variance": 0.3,
+    "channel": 0.1,
+    "log_phase": 0.2,
+    "room_level": 1.5,
+    "room_decay": 0.5,
+    "room_floor": 1.5,
+    "room_filter": 0.1,
+    "means_map": 0.03,
+    "variances_scale": 0.2,
+    "variances_pooling": 0.3,
+}
 
 
 class Prepared(NamedTuple):
-    """The true string is the first of the `finalists`."""
+    """`finalists` are the true string and its best competitor, with their models as they are outside θ."""
 
-    frames: Array
+    spectrum: Array
     finalists: list[Finalist]
     frames_per_word: float
 
@@ -42,9 +56,6 @@ class ModelObjective:
 
     steps = STEPS
 
-    def smoothed(self, gradient: Array) -> Array:
-        return gradient
-
     def log_mel(self, theta: Parameters) -> tuple[Array, Array]:
         return theta["noise"] @ DCT, (theta["prior_channel"] + theta["channel"]) @ DCT
 
@@ -52,43 +63,53 @@ class ModelObjective:
         return self.acoustic.in_environment(theta)
 
     def start(self, examples: Sequence[Example]) -> Parameters:
-        """The average channel and noise variance of the utterances, each fitted on its own transcript."""
-        theta = self.acoustic.neutral_environment()
+        """The room's decay, and then the average channel and noise variance, fitted on each utterance's transcript."""
+        sample = subsample(examples, START_UTTERANCES)
+        theta = self.acoustic.neutral_environment() | room_of(estimate_t60([one.spectrum for one in sample]))
         for _ in range(START_ITERATIONS):
             acoustic, found = self.decoder(theta), []
-            for example in subsample(examples, START_UTTERANCES):
-                passes, (words, graph) = (
-                    acoustic.passes(example.spectrum, self.graph),
-                    self.graph.select([example.words]),
+            for example in sample:
+                passes = acoustic.passes(example.spectrum, self.graph)
+                words, graph = self.graph.select([example.words])
+                models = acoustic.word_models.subset(words)
+                found.append(
+                    compensate_and_search(models, passes.frames, passes.distortion, graph).refined(passes.estimator)
                 )
-                done = compensate_and_search(
-                    acoustic.word_models.subset(words), passes.frames, passes.distortion, graph
-                )
-                found.append(done.refined(passes.estimator))
             theta["prior_channel"] = np.mean([one.channel for one in found], axis=0)
             theta["prior_noise_variance"] = np.exp(np.mean([np.log(one.noise_variance) for one in found], axis=0))
         return theta
 
-    def prepare(self, example: Example, theta: Parameters) -> Prepared | None:
-        passes = self.decoder(theta).passes(example.spectrum, self.graph, COMPETITORS)
-        if not (competitors := passes.result().competitors(example.words, COMPETITORS)):
+    def prepare(self, example: Example, decoder: VtsGmm, reach: float) -> Prepared | None:
+        passes = decoder.passes(example.spectrum, self.graph, COMPETITORS)
+        if not (competitors := passes.first_result().competitors(example.words, COMPETITORS)):
             return None
-        words, graph = self.graph.select([example.words, *competitors])
-        done = compensate_and_search(self.acoustic.word_models.subset(words), passes.frames, passes.distortion, graph)
-        finalists = [passes.finalist(done, index) for index in range(1 + len(competitors))]
-        return Prepared(passes.frames, finalists, frames_per_word(example))
+        strings = [example.words, *competitors]
+        words, graph = self.graph.select(strings)
+        done = compensate_and_search(decoder.word_models.subset(words), passes.frames, passes.distortion, graph)
+        best = 1 + int(done.found.scores[1:].argmax())
+        if done.found.scores[0] - done.found.scores[best] > reach * frames_per_word(example):
+            return None
+        finalists = []
+        for index in 0, best:
+            own_words = self.graph.select([strings[index]])[0]
+            finalists.append(replace(passes.finalist(done, index), models=self.acoustic.word_models.subset(own_words)))
+        return Prepared(example.spectrum, finalists, frames_per_word(example))
 
     def misclassification(self, prepared: Prepared, theta: Parameters) -> tuple[float, Parameters]:
-        passes = [one.search(prepared.frames, theta) for one in prepared.finalists]
-        scores = np.array([done.found.scores[0] for done in passes]) + [one.log_prior for one in prepared.finalists]
-        competitor, total = 1 + int(scores[1:].argmax()), dict.fromkeys(STEPS, np.zeros(1))
-        for index, sign in (competitor, 1), (0, -1):
-            distortion, gradient = passes[index].compensated.distortion, passes[index].gradient().distortion
-            parts: dict[str, Array | float] = {
-                "noise": gradient.noise,
-                "channel": gradient.channel,
-                "log_noise_variance": gradient.noise_variance * distortion.noise_variance,
-                "log_phase": gradient.phase * distortion.phase,
+        room, cepstra = Dereverberation(prepared.spectrum, theta), self.acoustic.cepstra
+        frames = expand(cepstra.features(room.clean))
+        margin, by_features, total = 0.0, [], dict[str, Array]()
+        for finalist, sign in zip(prepared.finalists, (-1, 1), strict=True):
+            gaussians, weight = GaussianMap(finalist.models, theta), as_float32([sign / prepared.frames_per_word])
+            done = replace(finalist, models=gaussians.mapped).search(frames, theta)
+            margin += sign * (float(done.found.scores[0]) + finalist.log_prior) / prepared.frames_per_word
+            distortion, gradient = done.compensated.distortion, done.gradient(weight)
+            parts = gaussians.gradient(gradient) | {
+                "noise": gradient.distortion.noise,
+                "channel": gradient.distortion.channel,
+                "log_noise_variance": gradient.distortion.noise_variance * distortion.noise_variance,
+                "log_phase": np.array([gradient.distortion.phase * distortion.phase]),
             }
-            total = {name: total[name] + sign / prepared.frames_per_word * parts[name] for name in STEPS}
-        return float(scores[competitor] - scores[0]) / prepared.frames_per_word, total
+            total = {name: total.get(name, 0) + part for name, part in parts.items()}
+            by_features.append(done.likelihoods.feature_gradient(done.found, weight))
+        return margin, total | room.gradient(cepstra.backpropagate(by_features[0] + by_features[1]))

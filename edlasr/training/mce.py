@@ -10,14 +10,16 @@ from edlasr.acoustic.protocol import AcousticModel
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
 from edlasr.errors import UserError
+from edlasr.features.frontend import BANDS
 from edlasr.hmm.graph import WordGraph
 from edlasr.training.examples import Example
-from edlasr.training.settings import AdaptSettings
+from edlasr.training.settings import PARAMETERS, AdaptSettings
 
 TIME_CONSTANT = 10.0  # Tc
-BATCH = 32
-MAX_STEPS = 12  # per iteration: more data makes the batches larger, not the descent longer
-REFRESH = 4  # iterations between searches of the whole vocabulary for each utterance's competitors
+BATCH = 24
+MAX_EXAMPLES = 240  # drawn for each iteration, so that more data does not make the descent longer
+NEGLIGIBLE = 5.0  # an example with α (d - ξ) under minus this is recognised so surely that it teaches nothing
+_NEIGHBOURS = np.exp(-0.5 * (np.subtract.outer(np.arange(BANDS), np.arange(BANDS)) / 1.5) ** 2)
 
 
 class Objective(Protocol):
@@ -34,17 +36,17 @@ class Objective(Protocol):
     def start(self, examples: Sequence[Example]) -> Parameters:
         """The maximum-likelihood θ."""
 
-    def smoothed(self, gradient: Array) -> Array:
-        """One parameter's gradient, shared between entries that should move together."""
-
     def log_mel(self, theta: Parameters) -> tuple[Array, Array]:
         """The offset of the noise mean, and the channel, each (BANDS,)."""
 
     def decoder(self, theta: Parameters | None) -> AcousticModel:
         """The model in this environment, or in none."""
 
-    def prepare(self, example: Example, theta: Parameters) -> Any:
-        """What `misclassification` needs and that changes only slowly with θ; None if nothing competes."""
+    def prepare(self, example: Example, decoder: Any, reach: float) -> Any:
+        """What `misclassification` takes as fixed, from the `decoder` of the present θ.
+
+        It is None if no string competes, or if d is under `-reach`.
+        """
 
     def misclassification(self, prepared: Any, theta: Parameters) -> tuple[float, Parameters]:
         """d = (g(best competitor) - g(truth)) / frames_per_word, and its gradient."""
@@ -62,34 +64,43 @@ def loss(misclassification: Array, settings: AdaptSettings) -> Array:
 
 def free_steps(objective: Objective, settings: AdaptSettings) -> dict[str, float]:
     """The objective's `steps` for the parameters that the settings let move."""
-    kinds = {name: "room" if name.startswith("room_") else name.removeprefix("log_") for name in objective.steps}
+    kinds = {name: _kind_of(name) for name in objective.steps}
     free = [name for name, kind in kinds.items() if settings.parameters is None or kind in settings.parameters]
     if kinds and not free:
         raise UserError(f"parameters must name one that this model has: {', '.join(dict.fromkeys(kinds.values()))}")
     return {name: objective.steps[name] * settings.step for name in free}
 
 
+def _kind_of(name: str) -> str:
+    """An entry of θ under the name that the settings know it by."""
+    return max((kind for kind in PARAMETERS if name.removeprefix("log_").startswith(kind)), key=len)
+
+
 def descend(
     objective: Objective, examples: Sequence[Example], theta: Parameters, settings: AdaptSettings
 ) -> Iterator[Parameters]:
-    """Yield θ after each pass over the examples, taken in small random batches.
+    """Yield θ after each iteration, which takes the examples in small random batches.
 
     Each gradient is divided by its own running size, so a step is η(u) = 1 / (Tc + 2u) in the objective's units.
+    Neighbouring mel bands share their gradients, so that a spectrum stays smooth.
     """
     rng, steps = np.random.default_rng(settings.seed), free_steps(objective, settings)
     power, taken = {name: np.zeros_like(theta[name]) for name in steps}, 0
-    for iteration in range(settings.iterations):
-        if iteration % REFRESH == 0:
-            prepared = [one for example in examples if (one := objective.prepare(example, theta)) is not None]
-        rate = 1 / (TIME_CONSTANT + 2 * (iteration + 1))
-        batches = min(math.ceil(len(prepared) / BATCH), MAX_STEPS)
-        for batch in np.array_split(rng.permutation(len(prepared)), batches) if batches else ():
-            margins, gradients = zip(*(objective.misclassification(prepared[i], theta) for i in batch), strict=True)
+    reach = NEGLIGIBLE / settings.slope - settings.offset
+    for iteration in range(1, settings.iterations + 1):
+        rate, drawn = 1 / (TIME_CONSTANT + 2 * iteration), rng.permutation(len(examples))[:MAX_EXAMPLES]
+        for batch in np.array_split(drawn, max(math.ceil(len(drawn) / BATCH), 1)):
+            decoder = objective.decoder(theta)
+            prepared = [one for i in batch if (one := objective.prepare(examples[i], decoder, reach)) is not None]
+            if not prepared:
+                continue
+            margins, gradients = zip(*(objective.misclassification(one, theta) for one in prepared), strict=True)
             losses = loss(np.array(margins), settings)
             weights = settings.slope * losses * (1 - losses) / len(batch)
             theta, taken = dict(theta), taken + 1
             for name, step in steps.items():
-                gradient = objective.smoothed(np.tensordot(weights, [one[name] for one in gradients], 1))
+                gradient = np.tensordot(weights, [one[name] for one in gradients], 1)
+                gradient = _NEIGHBOURS @ gradient if gradient.shape == (BANDS,) else gradient
                 power[name] += max(0.05, 1 / taken) * (gradient**2 - power[name])
                 theta[name] = (theta[name] - rate * step * gradient / (np.sqrt(power[name]) + 1e-5)).astype(np.float32)
         yield theta

@@ -16,7 +16,7 @@ from edlasr.features.frontend import FrontEnd
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.topology import SILENCE
-from edlasr.jobs import Workers
+from edlasr.jobs import Workers, subsample
 from edlasr.training.adaptive import AdaptiveTrainer
 from edlasr.training.augment import Augmenter
 from edlasr.training.edl_features import FeatureObjective, fit_clean_speech
@@ -32,8 +32,9 @@ from edlasr.training.voice import adapt_plain_to_voice, adapt_vts_to_voice
 MIN_STATES, MIN_GAUSSIANS = 5, 2
 SILENCE_GAUSSIANS, FAST_MATCH_SILENCE_GAUSSIANS = 16, 4
 NEW_WORD_HANDICAP = 0.5  # per frame: discriminative training has lowered the other words' likelihoods
+MAX_ROOM_COPIES = 10_000
 EPOCHS = 3
-SMALL_EPOCHS, SMALL_PRESENTED_WORDS = 5, 6000  # a small corpus gets more epochs, up to this many words
+SMALL_EPOCHS, SMALL_PRESENTED_WORDS = 5, 14_000  # a small corpus gets more epochs, up to this many words
 PRESENTED_WORDS = (4000, 30_000)  # the fewest and the most that the default epochs amount to
 
 
@@ -41,9 +42,12 @@ PRESENTED_WORDS = (4000, 30_000)  # the fewest and the most that the default epo
 class Job:
     """What training starts from: the data, its cleaner half with a first alignment, and the sizes that follow.
 
+    `data` is the user's `takes` and, if there is an `augmenter`, reverberant copies of some.
     `states` is for each word, and `sizes` is the number of Gaussians for each state. `graph` is what will be decoded.
     """
 
+    takes: TrainingSet
+    augmenter: Augmenter | None
     data: TrainingSet
     cleaner: TrainingSet
     spans: Sequence[Array]
@@ -66,6 +70,7 @@ class Preset:
     """
 
     c0: bool
+    augments: bool
     frames_per_state: float
     takes_per_gaussian: int
     max_gaussians: int
@@ -86,13 +91,21 @@ class Preset:
         workers: Workers,
     ) -> Job:
         in_order = sorted(examples, key=lambda one: one.words)
-        data = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
+        data = takes = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
+        augmenter, rng = None, np.random.default_rng(settings.seed)
+        if self.augments and settings.augment:
+            sources = takes.cleaner_half().examples
+            augmenter = Augmenter.build(front_end, [one.spectrum for one in sources], rng)
+            copies = _room_copies(sources, augmenter, rng) if graph.is_one_word else []
+            data = replace(takes, examples=sorted([*in_order, *copies], key=lambda one: one.words))
         cleaner = data.cleaner_half()
         spans, lengths = first_alignment(cleaner, workers)
         states = np.rint(lengths / self.frames_per_state).astype(int).clip(MIN_STATES, MAX_STATES)
-        mixtures = np.clip(data.occurrences // self.takes_per_gaussian, MIN_GAUSSIANS, self.max_gaussians)
+        mixtures = np.clip(takes.occurrences // self.takes_per_gaussian, MIN_GAUSSIANS, self.max_gaussians)
         states[:], mixtures[:] = settings.states or states, settings.mixtures or mixtures
         return Job(
+            takes=takes,
+            augmenter=augmenter,
             data=data,
             cleaner=cleaner,
             spans=spans,
@@ -104,6 +117,15 @@ class Preset:
             baum_welch=self.baum_welch if settings.baum_welch is None else settings.baum_welch,
             workers=workers,
         )
+
+
+def _room_copies(examples: Sequence[Example], augmenter: Augmenter, rng: np.random.Generator) -> list[Example]:
+    """With these, maximum likelihood gives some Gaussians to reverberant speech. MMI could not move them so far.
+
+    Strings get none: there the tails blur the word boundaries that a flat start has to find.
+    """
+    chosen = subsample(examples, MAX_ROOM_COPIES)
+    return [replace(one, spectrum=augmenter.reverberate(one.spectrum, rng)) for one in chosen]
 
 
 def _plain_models(job: Job) -> WordModels:
@@ -151,23 +173,20 @@ def _matched(new: WordModels, old: WordModels, handicap: float) -> WordModels:
 
 
 def _fit_best(job: Job) -> VtsGmm:
-    data, settings, workers = job.data, job.settings, job.workers
+    takes, settings = job.takes, job.settings
     models = _adaptive_trainer(job).train(job.sizes, job.baum_welch, settings.seed)
-    words = data.occurrences.sum()
+    words = takes.occurrences.sum()
     presented = max(np.clip(EPOCHS * words, *PRESENTED_WORDS), min(SMALL_EPOCHS * words, SMALL_PRESENTED_WORDS))
     epochs = presented / words if settings.epochs is None else settings.epochs
-    spectra, rng = [one.spectrum for one in job.cleaner.examples], np.random.default_rng(settings.seed)
-    trainer = MmiTrainer(
-        job.graph, Augmenter.build(job.front_end, spectra, rng) if settings.augment else None, settings.seed
-    )
-    acoustic = VtsGmm(models, data.cepstra, settings.vts)
-    return trainer.train(acoustic, data.examples, math.ceil(epochs * len(data.examples)), workers)
+    trainer, acoustic = MmiTrainer(job.graph, job.augmenter, settings.seed), VtsGmm(models, takes.cepstra, settings.vts)
+    return trainer.train(acoustic, takes.examples, math.ceil(epochs * len(takes.examples)), job.workers)
 
 
 PRESETS = {
     "best": Preset(
         c0=True,
-        frames_per_state=2.5,
+        augments=True,
+        frames_per_state=2.1,
         takes_per_gaussian=10,
         max_gaussians=6,
         prior_frames=20.0,
@@ -179,6 +198,7 @@ PRESETS = {
     ),
     "paper": Preset(
         c0=False,
+        augments=False,
         frames_per_state=3.0,
         takes_per_gaussian=16,
         max_gaussians=8,

@@ -1,5 +1,6 @@
 """Every choice that users have in training and adapting, with its default. Flags, YAML and Python all come here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from edlasr.compensation.options import VtsOptions
@@ -8,7 +9,7 @@ from edlasr.errors import UserError, require_choice, require_number, require_who
 
 PRESETS = ("best", "paper")
 COMPENSATIONS = ("none", "feature", "model")
-PARAMETERS = ("noise", "noise_variance", "channel", "rho", "floor", "phase", "room")  # of an environment
+PARAMETERS = ("noise", "noise_variance", "channel", "rho", "floor", "phase", "room", "means", "variances")
 MAX_WORDS = 10_000
 MAX_STATES = 100
 MAX_MIXTURES = 64
@@ -73,11 +74,11 @@ class AdaptSettings:
 
     compensation: str | None = None
     iterations: int = 10
-    words: int = 18
-    slope: float = 3.0
+    words: int = 40
+    slope: float = 2.0
     offset: float = 0.0
     step: float = 1.0
-    parameters: tuple[str, ...] | None = None
+    parameters: Sequence[str] | None = None
     check: bool = True
     seed: int = 0
 
@@ -89,5 +90,7 @@ class AdaptSettings:
         require_number("offset", self.offset, -100, 100)
         require_number("step", self.step, 0, 10)
         require_whole("seed", self.seed, 0, 2**32 - 1)
+        if isinstance(self.parameters, str):
+            raise UserError("parameters is a list; put a single one in brackets")
         for name in self.parameters or ():
             require_choice("a parameter", name, PARAMETERS)

@@ -24,7 +24,8 @@ def test_scores_and_statistics_against_scipy(random_models, rng):
         weight * (found.path(i).states[:, None] == models.state_of_gaussian) for i, weight in enumerate(weights)
     )
     posteriors = on_path * np.exp(densities - scores[:, models.state_of_gaussian])
-    np.testing.assert_allclose(likelihoods.posteriors(found, weights), posteriors, atol=1e-4)
+    by_features = np.einsum("tn,tdn->td", posteriors, (models.means - features[:, :, None]) / models.variances)
+    np.testing.assert_allclose(likelihoods.feature_gradient(found, weights), by_features, atol=1e-3)
     np.testing.assert_allclose(likelihoods.statistics(found, weights), expand(features).T @ posteriors, atol=1e-3)
 
 

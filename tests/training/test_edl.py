@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -5,28 +6,46 @@ import pytest
 
 from edlasr.acoustic.protocol import DecodingResult
 from edlasr.compensation.feature_vts import FeatureCompensation, NoisySpectrum, neutral_environment
+from edlasr.errors import UserError
 from edlasr.hmm.graph import one_word_of
 from edlasr.jobs import ONE_WORKER
 from edlasr.recognition.environment import objective_of
-from edlasr.training.edl import confusable_words, learn
+from edlasr.training.edl import confusable_words, learn, misclassifications
 from edlasr.training.examples import Example
+from edlasr.training.folds import folds_by_speaker
 from edlasr.training.mce import loss
+from edlasr.training.settings import AdaptSettings
 
 
-def scripted(judge, **parts):
-    """An objective over two words whose scores are `judge(spectrum, theta)`."""
+def scripted(lead, start=lambda examples: {"noise": np.zeros(1)}):
+    """An objective in which word 0 leads word 1 by `lead(speaker, theta)`, and every step of GPD lowers the noise."""
 
     def decoder(theta):
-        return SimpleNamespace(
-            decode=lambda spectrum, *_, **__: DecodingResult([(0,), (1,)], judge(spectrum, theta), (), [], 0)
-        )
+        def decode(spectrum, *_, **__):
+            return DecodingResult([(0,), (1,)], np.array([lead(spectrum[0, 0], theta), 0.0]), (), [], 0)
 
-    return SimpleNamespace(graph=one_word_of(2), decoder=decoder, prepare=lambda *_: 1, **parts)
+        return SimpleNamespace(decode=decode)
+
+    return SimpleNamespace(
+        graph=one_word_of(2),
+        steps={"noise": 1.0},
+        decoder=decoder,
+        start=start,
+        prepare=lambda *_: 1,
+        misclassification=lambda *_: (0.0, {"noise": np.ones(1)}),
+    )
+
+
+def takes(speakers, each=4):
+    return [Example(np.array([[speaker]]), (0,), str(speaker)) for _ in range(each) for speaker in range(speakers)]
 
 
 def test_without_a_floor_compensation_is_the_second_order_formula():
     spectrum = np.repeat(np.float32([-9, -6]), 8)[:, None].repeat(24, axis=1)
-    theta = {name: np.full_like(value, {"floor": -30}.get(name, 0.5)) for name, value in neutral_environment().items()}
+    theta = {
+        name: np.full_like(value, -30 if "floor" in name else 0.5) for name, value in neutral_environment().items()
+    }
+    theta["floor_smoothing"] *= 0
     e, rho_variance = np.exp(-9 + 0.5 + 6), np.exp(0.5 + 0.5)
     expected = -6 - 0.5 + np.log(1 - e) - 0.5 * rho_variance * e / (1 - e) ** 2
     np.testing.assert_allclose(
@@ -44,17 +63,24 @@ def test_every_gradient_against_finite_differences(
     examples = (
         examples_of(model, strings.noisy[:5], strings.said) if connected else examples_of(model, unseen.noisy[:5])
     )
-    objective, theta = objective_of(model, examples), model.acoustic.neutral_environment()
+    objective, rng = objective_of(model, examples), np.random.default_rng(0)
+    theta = objective.start(examples)
+    for name, step in objective.steps.items():  # away from the neutral values, at which some terms vanish
+        theta[name] = theta[name] + np.float32(step * rng.uniform(0.3, 0.6, theta[name].shape) / theta[name].ndim ** 4)
     for example in examples:
-        prepared = objective.prepare(example, theta)
+        prepared = objective.prepare(example, objective.decoder(theta), np.inf)
         here, gradients = objective.misclassification(prepared, theta)
         for name in objective.steps:
             size = np.linalg.norm(gradients[name])
-            step = np.float32(0.02 * gradients[name] / size)
+            length = min(0.02, 0.03 * objective.steps[name])
+            step = np.float32(length * gradients[name] / size)
             above, below = (
                 objective.misclassification(prepared, theta | {name: theta[name] + x})[0] for x in (step, -step)
             )
-            slopes, rounding = np.array([above - here, here - below]) / 0.02, 0.003  # two float32 steps of a score
+            slopes, rounding = (
+                np.array([above - here, here - below]) / length,
+                6e-5 / length,
+            )  # two float32 steps of a score
             assert slopes.min() - 0.02 * size - rounding < size < slopes.max() + 0.02 * size + rounding, name
 
 
@@ -71,46 +97,62 @@ def test_the_start_finds_a_channel_that_was_applied(trained, unseen, examples_of
 def test_mce_lowers_the_loss_that_it_descends(preset, trained, unseen, examples_of):
     examples = examples_of(trained[preset], unseen.noisy)
     objective = objective_of(trained[preset], examples)
-    learnt = learn(objective, examples, 10, 4, ONE_WORKER)
+    settings = AdaptSettings(words=4, check=False)
+    learnt = learn(objective, examples, settings, ONE_WORKER)
     seen = [examples[i] for i in learnt.trained_on]
     assert {one.words[0] for one in seen} == set(learnt.confusable)
     assert len(learnt.confusable) == 4
-    prepared = [objective.prepare(one, learnt.steps[0]) for one in seen]
-    first, last = (sum(loss(objective.misclassification(one, learnt.steps[i])[0]) for one in prepared) for i in (0, 10))
-    assert last < first
+    first, last = (misclassifications(objective, seen, learnt.steps[i], ONE_WORKER)[0] for i in (0, -1))
+    assert loss(last, settings).sum() < loss(first, settings).sum()
 
 
-@pytest.mark.parametrize(("best_at", "kept"), [(None, "none"), (0, "start"), (-9, "mce")])
-def test_held_out_data_decides_what_is_kept(best_at, kept):
-    def judge(_, theta):
-        lead = (1 if best_at is None else -1) if theta is None else 0.5 - abs(theta["x"][0] - (best_at or 0)) / 10
-        return np.array([lead, 0.0])
-
-    objective = scripted(
-        judge,
-        steps={"x": 1.0},
-        start=lambda *_: {"x": np.zeros(1)},
-        smoothed=lambda gradient: gradient,
-        misclassification=lambda *_: (0.0, {"x": np.ones(1)}),
+@pytest.mark.parametrize(("preset", "kind", "moved"), [("paper", "rho", {"log_rho"}), ("best", "noise", {"noise"})])
+def test_only_the_named_parameters_move(preset, kind, moved, trained, unseen, examples_of):
+    examples = examples_of(trained[preset], unseen.noisy)
+    objective, settings = (
+        objective_of(trained[preset], examples),
+        AdaptSettings(None, 2, parameters=[kind], check=False),
     )
-    learnt = learn(objective, [Example(np.zeros((1, 24)), (0,))] * 8, 3, 18, ONE_WORKER)
-    assert learnt.kept == kept
-    assert (learnt.theta is None) == (kept == "none")
-    assert learnt.trained_on == list(range(6))
+    first, *_, last = learn(objective, examples, settings, ONE_WORKER).steps
+    assert {name for name in first if not np.array_equal(first[name], last[name])} == moved
+    with pytest.raises(UserError, match="must name one that this model has"):
+        learn(objective, examples, replace(settings, parameters=["rho" if preset == "best" else "room"]), ONE_WORKER)
+
+
+@pytest.mark.parametrize(
+    ("best_at", "kept", "share"), [(None, "none", 0), (0, "start", 0), (-0.1, "mce", 0.5), (-9, "mce", 1)]
+)
+def test_cross_validation_decides_how_much_is_kept(best_at, kept, share):
+    def lead(_, theta):
+        return (1 if best_at is None else -1) if theta is None else 0.5 - abs(theta["noise"][0] - (best_at or 0)) / 10
+
+    learnt = learn(scripted(lead), takes(4), AdaptSettings(iterations=3), ONE_WORKER)
+    whole_step = -(1 / 12 + 1 / 14 + 1 / 16)
+    assert (learnt.kept, learnt.share) == (kept, share)
+    assert learnt.trained_on == list(range(16))
+    assert learnt.theta is None if kept == "none" else learnt.theta["noise"] == pytest.approx(share * whole_step, 1e-3)
+
+
+def test_what_only_fits_the_speakers_that_it_saw_is_not_kept():
+    def start(examples):
+        return {"noise": np.zeros(1), "known": np.isin(range(6), [one.spectrum[0, 0] for one in examples]) * 1.0}
+
+    objective = scripted(lambda speaker, theta: 0.5 if theta is None else 5 * theta["known"][speaker], start)
+    assert learn(objective, takes(6), AdaptSettings(), ONE_WORKER).kept == "none"
+    assert learn(objective, takes(6), AdaptSettings(check=False), ONE_WORKER).kept == "mce"
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_folds_divide_the_examples_and_keep_speakers_whole(seed):
+    rng = np.random.default_rng(seed)
+    speakers, words = rng.integers(rng.integers(1, 8, 2), size=(rng.integers(2, 40), 2)).T
+    folds = folds_by_speaker([Example(None, (w,), str(s)) for s, w in zip(speakers, words, strict=True)], 3)
+    assert sorted(place for fold in folds for place in fold) == list(range(len(words)))
+    assert all(folds) and len(folds) in (2, 3)
+    if len(set(speakers)) > 1:
+        assert sum(len(set(speakers[fold])) for fold in folds) == len(set(speakers))
 
 
 def test_confusable_words_include_those_that_cause_errors():
     truths, competitors = [(0,), (1,), (2,), (0, 3, 1)], [(1,), (0,), (3,), (0, 2, 1)]
     assert confusable_words(truths, competitors, np.array([0.1, 0.1, 0.09, 0.9]), 2) == [3, 2]
-
-
-def test_a_gain_from_one_speaker_alone_is_not_kept():
-    def judge(spectrum, theta):
-        speaker, word = spectrum[0]
-        return (0.9 if theta is not None else 1.0 if speaker else -1.0) * np.eye(2)[word]
-
-    objective = scripted(judge, steps={}, start=lambda *_: {}, misclassification=lambda *_: (0.0, {}))
-    examples = [Example(np.array([[speaker, word]]), (word,)) for speaker in range(4) for word in [0, 1] * 10]
-    learnt = learn(objective, examples, 1, 1, ONE_WORKER)
-    assert learnt.held_out["start"] < learnt.held_out["none"] / 2
-    assert learnt.kept == "none"

@@ -80,7 +80,9 @@ def test_every_preset_ends_in_baum_welch_through_hmmlearn(preset, unseen, caplog
     calls, original = [], baum_welch.BaseHMM.score_samples
     monkeypatch.setattr(baum_welch.BaseHMM, "score_samples", lambda *given: calls.append(1) or original(*given))
     with caplog.at_level(logging.INFO, "edlasr"):
-        Recognizer(preset, baum_welch=3, epochs=0, sample_rate=8000).fit(unseen.clean[:30], unseen.words[:30])
+        Recognizer(preset, baum_welch=3, epochs=0, augment=False, sample_rate=8000).fit(
+            unseen.clean[:30], unseen.words[:30]
+        )
     logged = [float(found) for found in re.findall(r"log-likelihood (\S+) per frame", caplog.text)]
     assert len(calls) == 3 * 30
     assert logged[0] < logged[1] < logged[2]

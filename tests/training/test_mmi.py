@@ -6,6 +6,7 @@ from kaldialign import edit_distance
 
 from edlasr import Recognizer
 from edlasr.jobs import ONE_WORKER
+from edlasr.training import augment
 from edlasr.training.augment import Augmenter
 from edlasr.training.mmi import MmiTrainer, boosted_posteriors
 
@@ -34,7 +35,8 @@ def test_mmi_raises_its_objective(connected, unseen, strings, examples_of):
     assert objective(only_full) > objective(model.acoustic)
 
 
-def test_only_tight_takes_get_pauses(trained, unseen, rng):
+def test_only_tight_takes_get_pauses(trained, unseen, rng, monkeypatch):
+    monkeypatch.setattr(augment, "ROOM_CHANCE", (0, 0))  # a room's tail adds frames too
     front_end = trained["best"].front_end
     whole = [front_end.spectrum(clip, 8000) for clip in unseen.clean]
     tight = [spectrum[spectrum[:, -1] > -5] for spectrum in whole]
