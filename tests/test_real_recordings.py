@@ -3,6 +3,7 @@
 import numpy as np
 
 from edlasr import Recognizer, denoise
+from edlasr.compensation.room import decay_rate
 from edlasr.corpus.audio import read_audio
 from edlasr.corpus.manifest import read_manifest
 from edlasr.corpus.noise import add_noise, generate, halves, through_channel
@@ -58,7 +59,7 @@ def test_rooms_with_and_without_an_environment(real_data, rng):
     assert without < 0.8 * (1 - plain.score(*test))
     varied.adapt(*dev, speakers=[one.speaker for one in recordings if one.split == "dev"])
     assert 1 - varied.score(*test) < 0.85 * without
-    assert 0.7 < varied.environment_.room(varied.model_)["t60"] < 1.6
+    assert 0.7 < decay_rate(np.exp(varied.environment_.learnt.steps[0]["room_decay"].mean())) < 1.4  # T60 is 1 s
 
 
 def test_clips_with_no_silence_in_them(real_data):

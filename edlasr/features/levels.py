@@ -9,7 +9,7 @@ from edlasr.features.frontend import BANDS
 
 QUIET_SHARE = 0.25
 SMOOTHING_FRAMES = 7
-MIN_SOUND_DB = 5.0
+MIN_SOUND_DB, AUDIBLE_DB = 5.0, 3.0
 DB = 10 / np.log(10)  # in one unit of log energy
 _OVER_TIME = np.array([1, 2, 2, 2, 1], np.float32) / 8
 
@@ -25,6 +25,19 @@ def prominence(spectrum: Array) -> Array:
     ratios = np.exp(spectrum[:, :BANDS] - quiet_level(spectrum)).mean(axis=1)
     smooth = np.convolve(ratios, np.full(SMOOTHING_FRAMES, 1 / SMOOTHING_FRAMES))
     return DB * np.log(smooth[SMOOTHING_FRAMES // 2 :][: len(ratios)])
+
+
+def without_tails(spectrum: Array, spans: Array) -> Array:
+    """The words' first and end frames, (words, 2), each word that a pause follows cut back to its last audible frame.
+
+    A word's last states also stand for a room's tail. Under the noise they are as good as silence, and may run on.
+    """
+    audible, cut = np.flatnonzero(prominence(spectrum) > AUDIBLE_DB), spans.copy()
+    for place, (start, end) in enumerate(spans):
+        own = audible[audible.searchsorted(start) : audible.searchsorted(end)]
+        if len(own) and end < (spans[place + 1, 0] if place + 1 < len(spans) else len(spectrum)):
+            cut[place, 1] = own[-1] + 1
+    return cut
 
 
 def is_silent(spectrum: Array) -> bool:

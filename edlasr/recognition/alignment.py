@@ -10,6 +10,7 @@ from edlasr.arrays import Array
 from edlasr.corpus.utterance import MAX_LONG_SECONDS, Utterance, Waveform
 from edlasr.errors import UserError, blame
 from edlasr.features.frontend import FRAMES_PER_SECOND
+from edlasr.features.levels import without_tails
 from edlasr.hmm.graph import WordGraph, Words, list_of
 from edlasr.jobs import Workers, batched
 from edlasr.recognition.decoding import Decoder, warn_of_extra_speech
@@ -60,7 +61,7 @@ def _spans(decoder: Decoder, spectrum: Array, words: Words) -> tuple[Array, bool
         window = _levelled(spectrum[offset : offset + WINDOW])
         spans = replace(decoder, grammar=_any_opening_of(words[:can_fit])).decode(window).spans
         settled = spans[spans[:, 1] <= WINDOW - UNSETTLED]
-        found.append(offset + settled)
+        found.append(offset + without_tails(window, settled))
         words, waiting = words[len(settled) :], spans[len(settled) :]
         ended = int(settled[-1, 1]) if len(settled) else 0
         begins = min(int(waiting[0, 0]) if len(waiting) else WINDOW, WINDOW - UNSETTLED)
@@ -69,7 +70,7 @@ def _spans(decoder: Decoder, spectrum: Array, words: Words) -> tuple[Array, bool
     if len(words) > 1 and state_counts[list(words)].sum() > MAX_SLOWING * len(rest):
         raise UserError(f"the audio ends before the transcript does: its last {len(words)} words cannot fit")
     result = replace(decoder, grammar=list_of((words,))).decode(rest)
-    return np.concatenate([*found, offset + result.spans]), decoder.leaves_speech_out(rest, result)
+    return np.concatenate([*found, offset + without_tails(rest, result.spans)]), decoder.leaves_speech_out(rest, result)
 
 
 def _levelled(spectrum: Array) -> Array:

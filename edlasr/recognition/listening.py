@@ -10,7 +10,7 @@ from edlasr.arrays import Array
 from edlasr.corpus.silence import Gaps, has_noise_floor
 from edlasr.corpus.utterance import MIN_CLIP_SECONDS
 from edlasr.features.frontend import FRAMES_PER_SECOND
-from edlasr.features.levels import DB
+from edlasr.features.levels import DB, without_tails
 from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.search import stretch
 from edlasr.recognition.confidence import word_posteriors
@@ -124,9 +124,9 @@ class Listener:
         talk = sum(
             (one.end - one.start) * math.exp(min(one.end - offset, 0) / TALK_MEMORY_SECONDS) for one in self._rejected
         )
-        found = []
+        found, spans = [], without_tails(spectrum, result.spans)
         for place, measures in measure(self.model, spectrum, result, scores, best, talk).items():
-            start, end = gaps.restore(*result.spans[place] * seconds_per_frame)
+            start, end = gaps.restore(*spans[place] * seconds_per_frame)
             log_odds = float(self.verifier.log_odds(measures))
             found.append(
                 Hypothesis(result.words[place], offset + start, offset + end, posteriors[place], measures, log_odds)

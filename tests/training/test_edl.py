@@ -6,6 +6,7 @@ import pytest
 
 from edlasr.acoustic.protocol import DecodingResult
 from edlasr.compensation.feature_vts import FeatureCompensation, NoisySpectrum, neutral_environment
+from edlasr.compensation.room import room_of
 from edlasr.errors import UserError
 from edlasr.hmm.graph import one_word_of
 from edlasr.jobs import ONE_WORKER
@@ -64,7 +65,7 @@ def test_every_gradient_against_finite_differences(
         examples_of(model, strings.noisy[:5], strings.said) if connected else examples_of(model, unseen.noisy[:5])
     )
     objective, rng = objective_of(model, examples), np.random.default_rng(0)
-    theta = objective.start(examples)
+    theta = objective.start(examples) | (room_of(1.5) if preset == "best" else {})
     for name, step in objective.steps.items():  # away from the neutral values, at which some terms vanish
         theta[name] = theta[name] + np.float32(step * rng.uniform(0.3, 0.6, theta[name].shape) / theta[name].ndim ** 4)
     for example in examples:
@@ -72,7 +73,7 @@ def test_every_gradient_against_finite_differences(
         here, gradients = objective.misclassification(prepared, theta)
         for name in objective.steps:
             size = np.linalg.norm(gradients[name])
-            length = min(0.02, 0.03 * objective.steps[name])
+            length = 0.03 * objective.steps[name]
             step = np.float32(length * gradients[name] / size)
             above, below = (
                 objective.misclassification(prepared, theta | {name: theta[name] + x})[0] for x in (step, -step)
