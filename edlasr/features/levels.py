@@ -9,7 +9,8 @@ from edlasr.features.frontend import BANDS
 
 QUIET_SHARE = 0.25
 SMOOTHING_FRAMES = 7
-MIN_SOUND_DB, AUDIBLE_DB = 5.0, 3.0
+MIN_SOUND_DB = 5.0
+LEVEL_DB, FAINT_DB, MIN_TAIL_FRAMES = 3.0, 15.0, 5  # a tail is this near a word's lowest, and this far under its peak
 DB = 10 / np.log(10)  # in one unit of log energy
 _OVER_TIME = np.array([1, 2, 2, 2, 1], np.float32) / 8
 
@@ -28,15 +29,17 @@ def prominence(spectrum: Array) -> Array:
 
 
 def without_tails(spectrum: Array, spans: Array) -> Array:
-    """The words' first and end frames, (words, 2), each word that a pause follows cut back to its last audible frame.
+    """The words' first and end frames, (words, 2), without any faint and level run of frames that a word ends in.
 
     A word's last states also stand for a room's tail. Under the noise they are as good as silence, and may run on.
     """
-    audible, cut = np.flatnonzero(prominence(spectrum) > AUDIBLE_DB), spans.copy()
+    rise, cut = prominence(spectrum), spans.copy()
     for place, (start, end) in enumerate(spans):
-        own = audible[audible.searchsorted(start) : audible.searchsorted(end)]
-        if len(own) and end < (spans[place + 1, 0] if place + 1 < len(spans) else len(spectrum)):
-            cut[place, 1] = own[-1] + 1
+        own = rise[start:end]
+        faint = min(own.min() + LEVEL_DB, max(own.max() - FAINT_DB, LEVEL_DB)) if len(own) else 0
+        audible = start + np.flatnonzero(own > faint)
+        if len(audible) and end - audible[-1] > MIN_TAIL_FRAMES:
+            cut[place, 1] = audible[-1] + 1
     return cut
 
 

@@ -66,12 +66,13 @@ class Job:
 @dataclass(frozen=True)
 class Preset:
     """`c0` takes the place of log energy. A word gets a state for each `frames_per_state` of its median length, and
-    a Gaussian in each state for every `takes_per_gaussian` times that it was said.
+    a Gaussian in each state for every `takes_per_gaussian` times that it was said. The second
+    `frames_per_state` is for strings, in which a word may be hurried far more.
     """
 
     c0: bool
     augments: bool
-    frames_per_state: float
+    frames_per_state: tuple[float, float]
     takes_per_gaussian: int
     max_gaussians: int
     prior_frames: float
@@ -100,7 +101,9 @@ class Preset:
             data = replace(takes, examples=sorted([*in_order, *copies], key=lambda one: one.words))
         cleaner = data.cleaner_half()
         spans, lengths = first_alignment(cleaner, workers)
-        states = np.rint(lengths / self.frames_per_state).astype(int).clip(MIN_STATES, MAX_STATES)
+        states = (
+            np.rint(lengths / self.frames_per_state[not graph.is_one_word]).astype(int).clip(MIN_STATES, MAX_STATES)
+        )
         mixtures = np.clip(takes.occurrences // self.takes_per_gaussian, MIN_GAUSSIANS, self.max_gaussians)
         states[:], mixtures[:] = settings.states or states, settings.mixtures or mixtures
         return Job(
@@ -186,7 +189,7 @@ PRESETS = {
     "best": Preset(
         c0=True,
         augments=True,
-        frames_per_state=2.1,
+        frames_per_state=(2.1, 2.5),
         takes_per_gaussian=10,
         max_gaussians=6,
         prior_frames=20.0,
@@ -199,7 +202,7 @@ PRESETS = {
     "paper": Preset(
         c0=False,
         augments=False,
-        frames_per_state=3.0,
+        frames_per_state=(3.0, 3.0),
         takes_per_gaussian=16,
         max_gaussians=8,
         prior_frames=300.0,
