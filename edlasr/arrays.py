@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+# glibc gives freed memory back to the system once there is twice as much as the largest block ever freed, and the next
+# array then faults in page by page. Freeing one large block, which is never touched, raises that limit. It makes
+# decoding with hundreds of words nearly three times as fast.
+np.empty(30 << 20, np.uint8)
+
 
 def as_float32(array: Any) -> Array:
     """Contiguous float32: the one array type that the kernels are compiled for."""

@@ -117,10 +117,7 @@ class MultiPass:
         return _merge(full.found.scores, places, as_float32(own))
 
     def result(self) -> DecodingResult:
-        return self.first_result() if len(self.shortlist) == 1 else self.rescored()
-
-    def first_result(self) -> DecodingResult:
-        return DecodingResult.of(self.fast_match.found)
+        return DecodingResult.of(self.fast_match.found) if len(self.shortlist) == 1 else self.rescored()
 
     def rescored(self) -> DecodingResult:
         first, (words, full), scores = self.fast_match.found, self.full, self.final_scores

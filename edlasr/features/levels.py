@@ -35,7 +35,7 @@ def without_tails(spectrum: Array, spans: Array) -> Array:
     """
     rise, cut = prominence(spectrum), spans.copy()
     for place, (start, end) in enumerate(spans):
-        own = rise[start:end]
+        own = rise[start : max(end - SMOOTHING_FRAMES // 2, start)]  # the rest is smeared with the next word
         faint = min(own.min() + LEVEL_DB, max(own.max() - FAINT_DB, LEVEL_DB)) if len(own) else 0
         audible = start + np.flatnonzero(own > faint)
         if len(audible) and end - audible[-1] > MIN_TAIL_FRAMES:

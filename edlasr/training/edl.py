@@ -18,7 +18,7 @@ from edlasr.training.mce import Objective, descend, frames_per_word, free_steps,
 from edlasr.training.settings import AdaptSettings
 
 FOLDS = 3
-MAX_HELD_OUT = 300  # examples that are scored in each fold
+MAX_HELD_OUT = 200  # examples that are scored in each fold
 SHARES = {"start": 0.0, "half of mce": 0.5, "mce": 1.0}  # the candidates: how much of MCE's step each takes
 STANDARD_ERRORS = 2.0  # of a clear difference
 CHUNK_SIZE = 100

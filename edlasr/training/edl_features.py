@@ -25,7 +25,6 @@ CLEAN_FRAMES = 4000
 START_CLIPS = 100
 START_ITERATIONS = 4
 RHO_CLIPS, LOG_RHO_GRID = 35, range(6)
-COMPETITORS = 2
 
 # How far a GPD step moves each kind of parameter.
 STEPS = {
@@ -82,13 +81,8 @@ class FeatureObjective:
     def decoder(self, theta: Parameters | None) -> PlainGmm:
         return self.acoustic.in_environment(theta)
 
-    def prepare(self, example: Example, decoder: PlainGmm, reach: float) -> Prepared | None:
-        result = decoder.decode(example.spectrum, self.graph, COMPETITORS)
-        if not (competitors := result.competitors(example.words, COMPETITORS)):
-            return None
-        lead = result.scores.max() - result.scores[result.strings.index(competitors[0])]
-        if lead > reach * frames_per_word(example):
-            return None
+    def prepare(self, example: Example, competitors: Sequence[Words], decoder: PlainGmm, reach: float) -> Prepared:
+        """Finding d costs about as much as its gradient, so no example is left out."""
         words, graph = self.graph.select([example.words, *competitors])
         return Prepared(NoisySpectrum(example.spectrum), words, graph, frames_per_word(example))
 

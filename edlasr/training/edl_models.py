@@ -14,14 +14,13 @@ from edlasr.compensation.passes import compensate_and_search
 from edlasr.compensation.room import Dereverberation, estimate_t60, room_of
 from edlasr.features.cepstra import DCT
 from edlasr.gmm.scoring import expand
-from edlasr.hmm.graph import WordGraph
+from edlasr.hmm.graph import WordGraph, Words
 from edlasr.jobs import subsample
 from edlasr.training.examples import Example
 from edlasr.training.mce import frames_per_word
 
-START_UTTERANCES = 150
+START_UTTERANCES = 100
 START_ITERATIONS = 2
-COMPETITORS = 3
 
 # How far a GPD step moves each parameter.
 STEPS = {
@@ -79,11 +78,8 @@ class ModelObjective:
             theta["prior_noise_variance"] = np.exp(np.mean([np.log(one.noise_variance) for one in found], axis=0))
         return theta
 
-    def prepare(self, example: Example, decoder: VtsGmm, reach: float) -> Prepared | None:
-        passes = decoder.passes(example.spectrum, self.graph, COMPETITORS)
-        if not (competitors := passes.first_result().competitors(example.words, COMPETITORS)):
-            return None
-        strings = [example.words, *competitors]
+    def prepare(self, example: Example, competitors: Sequence[Words], decoder: VtsGmm, reach: float) -> Prepared | None:
+        passes, strings = decoder.passes(example.spectrum, self.graph), [example.words, *competitors]
         words, graph = self.graph.select(strings)
         done = compensate_and_search(decoder.word_models.subset(words), passes.frames, passes.distortion, graph)
         best = 1 + int(done.found.scores[1:].argmax())

@@ -11,13 +11,14 @@ from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
 from edlasr.errors import UserError
 from edlasr.features.frontend import BANDS
-from edlasr.hmm.graph import WordGraph
+from edlasr.hmm.graph import WordGraph, Words
 from edlasr.training.examples import Example
 from edlasr.training.settings import PARAMETERS, AdaptSettings
 
 TIME_CONSTANT = 10.0  # Tc
 BATCH = 24
 MAX_EXAMPLES = 240  # drawn for each iteration, so that more data does not make the descent longer
+COMPETITORS, REFRESH = 4, 5  # an example keeps this many competitors for this many iterations
 NEGLIGIBLE = 5.0  # an example with α (d - ξ) under minus this is recognised so surely that it teaches nothing
 _NEIGHBOURS = np.exp(-0.5 * (np.subtract.outer(np.arange(BANDS), np.arange(BANDS)) / 1.5) ** 2)
 
@@ -42,11 +43,8 @@ class Objective(Protocol):
     def decoder(self, theta: Parameters | None) -> AcousticModel:
         """The model in this environment, or in none."""
 
-    def prepare(self, example: Example, decoder: Any, reach: float) -> Any:
-        """What `misclassification` takes as fixed, from the `decoder` of the present θ.
-
-        It is None if no string competes, or if d is under `-reach`.
-        """
+    def prepare(self, example: Example, competitors: Sequence[Words], decoder: Any, reach: float) -> Any:
+        """What `misclassification` takes as fixed, from the `decoder` of the present θ; None if d is under `-reach`."""
 
     def misclassification(self, prepared: Any, theta: Parameters) -> tuple[float, Parameters]:
         """d = (g(best competitor) - g(truth)) / frames_per_word, and its gradient."""
@@ -87,11 +85,16 @@ def descend(
     rng, steps = np.random.default_rng(settings.seed), free_steps(objective, settings)
     power, taken = {name: np.zeros_like(theta[name]) for name in steps}, 0
     reach = NEGLIGIBLE / settings.slope - settings.offset
+    competitors: dict[int, list[Words]] = {}
     for iteration in range(1, settings.iterations + 1):
         rate, drawn = 1 / (TIME_CONSTANT + 2 * iteration), rng.permutation(len(examples))[:MAX_EXAMPLES]
         for batch in np.array_split(drawn, max(math.ceil(len(drawn) / BATCH), 1)):
             decoder = objective.decoder(theta)
-            prepared = [one for i in batch if (one := objective.prepare(examples[i], decoder, reach)) is not None]
+            for i in set(batch) - set(competitors):
+                result = decoder.decode(examples[i].spectrum, objective.graph, COMPETITORS)
+                competitors[i] = result.competitors(examples[i].words, COMPETITORS)
+            attempts = (objective.prepare(examples[i], competitors[i], decoder, reach) for i in batch if competitors[i])
+            prepared = [one for one in attempts if one is not None]
             if not prepared:
                 continue
             margins, gradients = zip(*(objective.misclassification(one, theta) for one in prepared), strict=True)
@@ -103,4 +106,6 @@ def descend(
                 gradient = _NEIGHBOURS @ gradient if gradient.shape == (BANDS,) else gradient
                 power[name] += max(0.05, 1 / taken) * (gradient**2 - power[name])
                 theta[name] = (theta[name] - rate * step * gradient / (np.sqrt(power[name]) + 1e-5)).astype(np.float32)
+        if iteration % REFRESH == 0:
+            competitors = {}
         yield theta

@@ -69,7 +69,9 @@ def test_every_gradient_against_finite_differences(
     for name, step in objective.steps.items():  # away from the neutral values, at which some terms vanish
         theta[name] = theta[name] + np.float32(step * rng.uniform(0.3, 0.6, theta[name].shape) / theta[name].ndim ** 4)
     for example in examples:
-        prepared = objective.prepare(example, objective.decoder(theta), np.inf)
+        decoder = objective.decoder(theta)
+        competitors = decoder.decode(example.spectrum, objective.graph, 3).competitors(example.words, 3)
+        prepared = objective.prepare(example, competitors, decoder, np.inf)
         here, gradients = objective.misclassification(prepared, theta)
         for name in objective.steps:
             size = np.linalg.norm(gradients[name])
