@@ -9,7 +9,7 @@ from edlasr.arrays import Array, as_float32
 from edlasr.compensation.room import decay_rate, echo
 from edlasr.compiled import kernel
 from edlasr.features.cepstra import DCT
-from edlasr.features.frontend import BANDS, FrontEnd, band_centres
+from edlasr.features.frontend import BANDS, MODEL_RATE, FrontEnd, band_centres
 
 WARP = 0.15  # the most that frequencies are scaled by, as a log
 PACE = 0.2  # likewise for time
@@ -27,6 +27,7 @@ ROOM_CHANCE = (0.3, 0.15)  # for lone words and for strings, whose words fill ea
 T60, T60_TILT = (0.2, 1.2), (0.0, 0.3)  # seconds; and how much shorter it is in the top band, as a log
 REVERB_DB, TAIL_FRAMES = (-3.0, 12.0), 30  # the tail's power over the direct sound's, and the most that a take grows
 COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float32)  # deviation of a noise's cepstrum
+_CENTRES = band_centres(MODEL_RATE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,6 @@ class Augmenter:
     If the takes are cut tight, pauses are added to some, or the models would never see a word begin or end.
     """
 
-    centres: Array
     flicker: Array
     steady: Array
     babble: Array
@@ -56,14 +56,13 @@ class Augmenter:
         colour = np.exp(np.log(babble.mean(axis=0)) @ DCT[:2].T @ DCT[:2])
         pauses = [np.count_nonzero(spectrum[:, -1] < spectrum[:, -1].min() + PAUSE_RANGE) for spectrum in spectra]
         is_tight = bool(np.median(pauses) < MIN_PAUSE_FRAMES)
-        return cls(band_centres(front_end.rate), flicker, flicker * colour, babble * np.sqrt(flicker), is_tight)
+        return cls(flicker, flicker * colour, babble * np.sqrt(flicker), is_tight)
 
     def vary(self, spectrum: Array, rng: np.random.Generator, is_string: bool) -> Array:
         warp, pace, noise, babble, snr = rng.random(5)
-        bands = np.interp(self.centres * np.exp(WARP * (2 * warp - 1)), self.centres, np.arange(BANDS))
         times = np.arange(0, len(spectrum) - 0.999, np.exp(PACE * (2 * pace - 1)))
         channel, colour = (rng.standard_normal((2, len(DCT)), np.float32) * COLOUR) @ DCT
-        power = np.exp(_interpolate(spectrum, times, bands) + channel / 2)
+        power = np.exp(_interpolate(spectrum, times, _warped_bands(WARP * (2 * warp - 1))) + channel / 2)
         if self.adds_pauses and rng.random() < PAUSE_CHANCE:
             power = self._with_pauses(power, rng)
         if rng.random() < ROOM_CHANCE[is_string]:
@@ -106,6 +105,17 @@ class Augmenter:
 def _spectrum_of(power: Array) -> Array:
     power = np.hstack([power, power.sum(axis=1, keepdims=True)])
     return np.log(power / power[:, -1].max())
+
+
+def warped(spectrum: Array, warp: float) -> Array:
+    """As if said by a voice whose frequencies are scaled by exp(-warp)."""
+    bands = _interpolate(spectrum, np.arange(len(spectrum), dtype=float), _warped_bands(warp))
+    return np.hstack([bands, spectrum[:, BANDS:]])
+
+
+def _warped_bands(warp: float) -> Array:
+    """Where each band is read from, as a fractional band number."""
+    return np.interp(_CENTRES * np.exp(warp), _CENTRES, np.arange(BANDS))
 
 
 def _in_random_phase(power: Array, added: Array, rng: np.random.Generator) -> Array:

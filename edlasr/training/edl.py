@@ -78,13 +78,14 @@ def learn(objective: Objective, examples: Sequence[Example], settings: AdaptSett
 def choose(losses: dict[str, Array]) -> str:
     """The candidate to keep, from each one's loss on every held-out example.
 
-    The folds learn from fewer speakers than the final fit, and so understate what MCE is worth. A doubtful step is
-    therefore halved, and the bare start is kept only if it clearly beats every other candidate.
+    A doubtful step is halved and not discarded: all of it is taken only if that clearly beats no environment. The
+    folds learn from fewer speakers than the final fit, and so understate what MCE is worth. The bare start is therefore
+    kept only if it clearly beats every other candidate.
     """
-    others = [name for name in losses if name != "start"]
-    if all(_is_clearly_lower(losses["start"], losses[name]) for name in others):
+    if all(_is_clearly_lower(losses["start"], losses[name]) for name in losses if name != "start"):
         return "start"
-    return min(others, key=lambda name: losses[name].mean())
+    lowest = min(("none", "half of mce", "mce"), key=lambda name: losses[name].mean())
+    return "half of mce" if lowest == "mce" and not _is_clearly_lower(losses["mce"], losses["none"]) else lowest
 
 
 def _is_clearly_lower(losses: Array, others: Array) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,6 +13,7 @@ from edlasr.compensation.environment import Parameters
 from edlasr.errors import UserError
 from edlasr.features.frontend import BANDS
 from edlasr.hmm.graph import WordGraph, Words
+from edlasr.training.augment import warped
 from edlasr.training.examples import Example
 from edlasr.training.settings import PARAMETERS, AdaptSettings
 
@@ -19,6 +21,7 @@ TIME_CONSTANT = 10.0  # Tc
 BATCH = 24
 MAX_EXAMPLES = 240  # drawn for each iteration, so that more data does not make the descent longer
 COMPETITORS, REFRESH = 4, 5  # an example keeps this many competitors for this many iterations
+MAX_WARP = 0.1  # the most that an example's frequencies are scaled by, as a log
 NEGLIGIBLE = 5.0  # an example with α (d - ξ) under minus this is recognised so surely that it teaches nothing
 _NEIGHBOURS = np.exp(-0.5 * (np.subtract.outer(np.arange(BANDS), np.arange(BANDS)) / 1.5) ** 2)
 
@@ -74,6 +77,11 @@ def _kind_of(name: str) -> str:
     return max((kind for kind in PARAMETERS if name.removeprefix("log_").startswith(kind)), key=len)
 
 
+def _in_other_voice(example: Example, rng: np.random.Generator) -> Example:
+    """With a few speakers, MCE would otherwise learn their voices as part of the environment."""
+    return replace(example, spectrum=warped(example.spectrum, rng.uniform(-MAX_WARP, MAX_WARP)))
+
+
 def descend(
     objective: Objective, examples: Sequence[Example], theta: Parameters, settings: AdaptSettings
 ) -> Iterator[Parameters]:
@@ -93,7 +101,11 @@ def descend(
             for i in set(batch) - set(competitors):
                 result = decoder.decode(examples[i].spectrum, objective.graph, COMPETITORS)
                 competitors[i] = result.competitors(examples[i].words, COMPETITORS)
-            attempts = (objective.prepare(examples[i], competitors[i], decoder, reach) for i in batch if competitors[i])
+            attempts = (
+                objective.prepare(_in_other_voice(examples[i], rng), competitors[i], decoder, reach)
+                for i in batch
+                if competitors[i]
+            )
             prepared = [one for one in attempts if one is not None]
             if not prepared:
                 continue

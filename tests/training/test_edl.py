@@ -38,7 +38,11 @@ def scripted(lead, start=lambda examples: {"noise": np.zeros(1)}):
 
 
 def takes(speakers, each=4):
-    return [Example(np.array([[speaker]]), (0,), str(speaker)) for _ in range(each) for speaker in range(speakers)]
+    return [
+        Example(np.full((1, 24), speaker, np.float32), (0,), str(speaker))
+        for _ in range(each)
+        for speaker in range(speakers)
+    ]
 
 
 def test_without_a_floor_compensation_is_the_second_order_formula():
