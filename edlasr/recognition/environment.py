@@ -8,7 +8,7 @@ import numpy as np
 
 from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array
-from edlasr.compensation.room import NO_ROOM, decay_rate
+from edlasr.compensation.room import decay_rate
 from edlasr.corpus.tables import refuse
 from edlasr.errors import UserError
 from edlasr.features.levels import DB, quiet_level
@@ -26,6 +26,7 @@ from edlasr.training.presets import PRESETS
 from edlasr.training.settings import AdaptSettings
 
 FORMAT = 2
+MIN_ROOM_DB = -15.0  # a fainter tail is not worth reporting
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ class Environment:
     def room(self, model: Model) -> dict[str, float] | None:
         """The reverberation time and level of the θ that is used, if it has a room."""
         theta = self.learnt.theta
-        if theta is None or "room_level" not in theta or theta["room_level"].max() < NO_ROOM / 2:
+        if theta is None or "room_level" not in theta or theta["room_level"].mean() * DB < MIN_ROOM_DB:
             return None
         t60 = decay_rate(np.exp(theta["room_decay"].mean()))
         return {"t60": float(t60), "level": float(theta["room_level"].mean() * DB)}
