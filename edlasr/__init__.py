@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 from edlasr.errors import UserError
 
 if TYPE_CHECKING:
+    from edlasr.acoustic.options import NetworkOptions
     from edlasr.compensation.options import VtsOptions
     from edlasr.enhance.denoiser import denoise
     from edlasr.enhance.noise_model import NoiseModel
     from edlasr.features.export import mfcc
     from edlasr.recognition.estimator import Recognizer
 
-__all__ = ["NoiseModel", "Recognizer", "UserError", "VtsOptions", "denoise", "mfcc"]
+__all__ = ["NetworkOptions", "NoiseModel", "Recognizer", "UserError", "VtsOptions", "denoise", "mfcc"]
 
 _HOMES = {
+    "NetworkOptions": "acoustic.options",
     "NoiseModel": "enhance.noise_model",
     "Recognizer": "recognition.estimator",
     "VtsOptions": "compensation.options",

@@ -30,7 +30,11 @@ def test_each_folder_imports_only_from_those_before_it():
 def test_no_code_above_the_acoustic_models_asks_for_their_kind():
     for layer in LAYERS[LAYERS.index("recognition") :]:
         for path in (Path(edlasr.__file__).parent / layer).glob("*.py"):
-            assert set(re.findall(r"from edlasr\.acoustic\.(\w+)", path.read_text())) <= {"protocol", "kinds"}, path
+            assert set(re.findall(r"from edlasr\.acoustic\.(\w+)", path.read_text())) <= {
+                "protocol",
+                "kinds",
+                "options",
+            }, path
 
 
 def imported_by(*arguments):

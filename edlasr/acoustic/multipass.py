@@ -20,7 +20,7 @@ from edlasr.compensation.model_set import ModelSet
 from edlasr.compensation.model_vts import Distortion
 from edlasr.compensation.options import VtsOptions
 from edlasr.compensation.passes import Pass, compensate_and_search
-from edlasr.gmm.models import WordModels
+from edlasr.gmm.models import WordModels, columns
 from edlasr.gmm.scoring import expand
 from edlasr.hmm.graph import WordGraph, Words, one_word_of, word_loop
 from edlasr.hmm.search import leaders
@@ -29,17 +29,31 @@ SPEECH_PENALTY = 30.0  # for each burst of speech, where an utterance may hold s
 
 
 @dataclass(frozen=True, eq=False)
+class AddedScores:
+    """A network's `log_posteriors`, (frames, outputs); which of its `outputs` each state has; and its `weight`."""
+
+    log_posteriors: Array
+    outputs: Array
+    weight: float
+
+    def of_states(self, states: Array | slice) -> Array:
+        """(frames, states)"""
+        return columns(np.float32(self.weight) * self.log_posteriors, self.outputs[states])
+
+
+@dataclass(frozen=True, eq=False)
 class Finalist:
-    """One string's models and graph, the distortion that suits it, and that distortion's log prior."""
+    """One string's models, graph and any `added` scores; the distortion that suits it, and its log prior."""
 
     models: WordModels
     graph: WordGraph
     distortion: Distortion
     log_prior: float
+    added: Array | None
 
     def search(self, frames: Array, theta: Parameters | None) -> Pass:
         distortion = self.distortion if theta is None else with_offsets(self.distortion, theta)
-        return compensate_and_search(self.models, frames, distortion, self.graph)
+        return compensate_and_search(self.models, frames, distortion, self.graph, added=self.added)
 
 
 class MultiPass:
@@ -58,8 +72,9 @@ class MultiPass:
         theta: Parameters | None = None,
         distortion: Distortion | None = None,
         nbest: int = 0,
+        added: AddedScores | None = None,
     ) -> None:
-        self.theta, self.nbest = theta, nbest
+        self.theta, self.nbest, self.added = theta, nbest, added
         self.models, self.graph, self.options, self.frames = models, graph, options, expand(features)
         self.estimator = DistortionEstimator.of(features, models.prior, options, graph.is_one_word)
         self.distortion = distortion or self._estimate_on_any_speech()
@@ -76,7 +91,18 @@ class MultiPass:
     @cached_property
     def fast_match(self) -> Pass:
         pruning = max(self.options.shortlist, self.nbest), np.inf if self.nbest else self.options.shortlist_beam
-        return compensate_and_search(self.models.fast_match, self.frames, self.distortion, self.graph, *pruning)
+        added = None if self.added is None else self.added.of_states(slice(None))
+        return compensate_and_search(self.models.fast_match, self.frames, self.distortion, self.graph, *pruning, added)
+
+    def _added_for(self, words: Words) -> Array | None:
+        if self.added is None:
+            return None
+        return self.added.of_states(self.models.words.topology.states_of_subset(words))
+
+    def full_pass(self, words: Words, graph: WordGraph, distortion: Distortion, nbest: int = 1) -> Pass:
+        """Of the full models of these words, which the graph numbers by place."""
+        models, beam = self.models.words.subset(words), self.options.shortlist_beam
+        return compensate_and_search(models, self.frames, distortion, graph, nbest, beam, self._added_for(words))
 
     @cached_property
     def shortlist(self) -> list[Words]:
@@ -92,27 +118,35 @@ class MultiPass:
     def full(self) -> tuple[Words, Pass]:
         """The words of the shortlist, and a pass of their full models, whose strings number the words by place."""
         words, graph = self.graph.narrowed(self.shortlist)
-        models, pruning = self.models.words.subset(words), (self.options.finalists, self.options.shortlist_beam)
         distortion = self.distortion
         if not self._is_lone_word:
             distortion = self.fast_match.refined(self.estimator, self.fast_match.found.scores.argmax())
             distortion = distortion if self.theta is None else with_offsets(distortion, self.theta)
-        return words, compensate_and_search(models, self.frames, distortion, graph, *pruning)
+        return words, self.full_pass(words, graph, distortion, self.options.finalists)
 
-    def finalist(self, done: Pass, index: int) -> Finalist:
-        """One string of a pass of the full models."""
+    def finalist(self, words: Words, done: Pass, index: int) -> Finalist:
+        """One string of a `full_pass` of these words."""
         distortion = done.refined(self.estimator, index)
-        words, graph = done.found.graph.select([done.found.strings[index]])
-        return Finalist(done.compensated.clean.subset(words), graph, distortion, self.estimator.log_prior(distortion))
+        places, graph = done.found.graph.select([done.found.strings[index]])
+        added = self._added_for(tuple(words[place] for place in places))
+        return Finalist(
+            done.compensated.clean.subset(places), graph, distortion, self.estimator.log_prior(distortion), added
+        )
+
+    @property
+    def states(self) -> Array:
+        """Of each frame, on the best path."""
+        words, full = self.full
+        return self.models.words.topology.states_of_subset(words)[full.found.path(self.final_scores.argmax()).states]
 
     @cached_property
     def final_scores(self) -> Array:
         """For the strings of the full pass."""
-        full = self.full[1]
+        words, full = self.full
         places = leaders(full.found.scores, self.options.finalists, self.options.finalist_beam)
         if len(places) == 1 or not self._is_lone_word:
             return full.found.scores
-        finalists = [self.finalist(full, place) for place in places]
+        finalists = [self.finalist(words, full, place) for place in places]
         own = [one.search(self.frames, self.theta).found.scores[0] + one.log_prior for one in finalists]
         return _merge(full.found.scores, places, as_float32(own))
 

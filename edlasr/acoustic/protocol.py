@@ -45,6 +45,18 @@ class DecodingResult:
 
 
 @dataclass(frozen=True, eq=False)
+class NetworkScores:
+    """A network's log posteriors in each frame: of the best path's state, and of the background.
+
+    `trust` runs from 0 to 1, with the data that the network had.
+    """
+
+    path: Array
+    background: Array
+    trust: float
+
+
+@dataclass(frozen=True, eq=False)
 class FrameScores:
     """What verification weighs, for each frame: the best path's state, and log-likelihoods.
 
@@ -61,6 +73,7 @@ class FrameScores:
     silence: Array
     background: Array
     log_prior: float
+    network: NetworkScores | None = None
 
     @classmethod
     def of(cls, states: Array, path: Array, all_scores: Array, log_prior: float = 0.0) -> "FrameScores":

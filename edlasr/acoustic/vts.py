@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from edlasr.acoustic.background import STAY, background_of
-from edlasr.acoustic.multipass import MultiPass
+from edlasr.acoustic.multipass import AddedScores, MultiPass
 from edlasr.acoustic.plain import PlainGmm
 from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores
 from edlasr.arrays import Array, posteriors
@@ -22,7 +22,6 @@ from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import WordModels
 from edlasr.gmm.scoring import Likelihoods
 from edlasr.hmm.graph import WordGraph
-from edlasr.hmm.topology import SILENCE
 from edlasr.jobs import subsample
 
 SPEAKER_ACOUSTIC_SCALE = 0.1
@@ -52,13 +51,21 @@ class VtsGmm:
     def features(self, spectrum: Array) -> Array:
         return self.cepstra.features(spectrum if self.theta is None else Dereverberation(spectrum, self.theta).clean)
 
+    def added_scores(self, spectrum: Array) -> AddedScores | None:
+        """What a kind that builds on this one adds to the states' scores."""
+        return None
+
     def passes(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> MultiPass:
-        return MultiPass(self.models, self.features(spectrum), graph, self.options, self.theta, nbest=nbest)
+        features, added = self.features(spectrum), self.added_scores(spectrum)
+        return MultiPass(self.models, features, graph, self.options, self.theta, nbest=nbest, added=added)
 
     def decode(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> DecodingResult:
         return self.passes(spectrum, graph, nbest).result()
 
     def with_background(self, recorded: Mixture | None) -> AcousticModel:
+        return replace(self, models=self._models_with_background(recorded))
+
+    def _models_with_background(self, recorded: Mixture | None) -> ModelSet:
         models, speech = self.models, self.models.speech
         first = speech.silence_size
         background = background_of(
@@ -66,42 +73,42 @@ class VtsGmm:
         )
         fast_match = background.appended_to(models.fast_match, STAY)
         words = Mixture.pooled([background], -FULL_PASS_HANDICAP).appended_to(models.words, STAY)
-        return replace(self, models=replace(models, fast_match=fast_match, words=words))
+        return replace(models, fast_match=fast_match, words=words)
 
     def decode_with_scores(self, spectrum: Array, graph: WordGraph, nbest: int) -> tuple[DecodingResult, FrameScores]:
-        """Words are scored under a distortion that was refined on their path, and the background under its own."""
         passes = self.passes(spectrum, graph, nbest)
-        (words, full), topology = passes.full, self.word_models.topology
-        best = passes.final_scores.argmax()
+        return passes.rescored(), self._frame_scores(passes)
+
+    def _frame_scores(self, passes: MultiPass) -> FrameScores:
+        """Words are scored under a distortion that was refined on their path, and the background under its own."""
+        full, best, states = passes.full[1], passes.final_scores.argmax(), passes.states
         own_states, distortion = full.found.path(best).states, full.refined(passes.estimator, best)
         path_scores, all_scores = (
             Likelihoods.of(compensate(models, distortion).noisy, passes.frames).state_scores
             for models in (full.compensated.clean, self.models.fast_match)
         )
         all_scores[:, -1] = passes.fast_match.likelihoods.state_scores[:, -1]
-        states = np.concatenate([[SILENCE], *map(topology.states_of, words)])[own_states]
         path = path_scores[np.arange(len(states)), own_states]
-        return passes.rescored(), FrameScores.of(states, path, all_scores, passes.estimator.log_prior(distortion))
+        return FrameScores.of(states, path, all_scores, passes.estimator.log_prior(distortion))
 
     def decode_speaker(self, spectra: Sequence[Array], graph: WordGraph) -> list[DecodingResult]:
         """Transform all the means, then shift each state, and decode again."""
         if len(spectra) == 1:
             return [self.decode(spectra[0], graph)]
-        models, features = self.models, [self.features(spectrum) for spectrum in spectra]
+        models, heard = self.models, [(self.features(one), self.added_scores(one)) for one in spectra]
         for turn in range(TRANSFORM_ROUNDS):
-            sample = subsample(features, TRANSFORM_UTTERANCES, turn)
-            models = transform_means(
-                models, [speaker_statistics(MultiPass(models, one, graph, self.options)) for one in sample]
-            )
+            sample = subsample(heard, TRANSFORM_UTTERANCES, turn)
+            passes_of_sample = (MultiPass(models, one, graph, self.options, added=added) for one, added in sample)
+            models = transform_means(models, list(map(speaker_statistics, passes_of_sample)))
         distortions, statistics = [], []
-        for one in features:
-            passes = MultiPass(models, one, graph, self.options)
+        for one, added in heard:
+            passes = MultiPass(models, one, graph, self.options, added=added)
             distortions.append(passes.distortion)
             statistics.append(speaker_statistics(passes))
         return [
-            MultiPass(own, one, graph, self.options, self.theta, distortion).result()
-            for own, one, distortion in zip(
-                StateShifts(models, statistics).leave_one_out(), features, distortions, strict=True
+            MultiPass(own, one, graph, self.options, self.theta, distortion, added=added).result()
+            for own, (one, added), distortion in zip(
+                StateShifts(models, statistics).leave_one_out(), heard, distortions, strict=True
             )
         ]
 

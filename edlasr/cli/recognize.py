@@ -125,7 +125,9 @@ def _lines(path: str, key: str, words: Sequence["Word"], form: str | None) -> li
         listed = [asdict(one) | {"nbest": [{"word": w, "confidence": p} for w, p in one.nbest]} for one in words]
         return [json.dumps({"path": path, "words": listed}, ensure_ascii=False)]
     if form == "ctm":
-        return [f"{key} 1 {w.start:.2f} {w.end - w.start:.2f} {to_token(w.word)} {w.confidence:.2f}" for w in words]
+        from edlasr.corpus.timings import ctm_line
+
+        return [f"{ctm_line(key, 1, w.start, w.end, to_token(w.word))} {w.confidence:.2f}" for w in words]
     if form == "text":
         return [" ".join([key, *(to_token(one.word) for one in words)])]
     return [f"{path}\t{' '.join(one.word for one in words)}"]

@@ -36,9 +36,16 @@ class Pass:
 
 
 def compensate_and_search(
-    models: WordModels, frames: Array, distortion: Distortion, graph: WordGraph, nbest: int = 1, beam: float = np.inf
+    models: WordModels,
+    frames: Array,
+    distortion: Distortion,
+    graph: WordGraph,
+    nbest: int = 1,
+    beam: float = np.inf,
+    added: Array | None = None,
 ) -> Pass:
-    """`frames` are expanded."""
+    """`frames` are expanded. `added` is (frames, states): scores from elsewhere, which the search adds to its own."""
     compensated = compensate(models, distortion)
     likelihoods = Likelihoods.of(compensated.noisy, frames)
-    return Pass(compensated, likelihoods, search(graph, models.topology, likelihoods.state_scores, nbest, beam))
+    scores = likelihoods.state_scores if added is None else likelihoods.state_scores + added
+    return Pass(compensated, likelihoods, search(graph, models.topology, scores, nbest, beam))

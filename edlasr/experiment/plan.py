@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import FiniteFloat
 
+from edlasr.acoustic.options import NetworkOptions
 from edlasr.compensation.options import VtsOptions
 from edlasr.corpus.rooms import require_room
 from edlasr.enhance.settings import FRONT_END_METHODS
@@ -102,6 +103,11 @@ class Training:
 
 
 @dataclass(frozen=True)
+class HybridTraining(Training):
+    network: NetworkOptions = field(default_factory=NetworkOptions)
+
+
+@dataclass(frozen=True)
 class Edl:
     """The fields of `AdaptSettings` that the recipe does not set itself."""
 
@@ -142,6 +148,7 @@ class Settings:
     multi_condition: MultiCondition = field(default_factory=MultiCondition)
     paper: Training = field(default_factory=Training)
     best: Training = field(default_factory=Training)
+    hybrid: HybridTraining = field(default_factory=HybridTraining)
     adapt: Edl = field(default_factory=Edl)
     seed: int = TrainSettings.seed
     seeds: list[int] | None = None
@@ -158,6 +165,8 @@ class Settings:
             require_whole("seed", seed, 0, 2**32 - 1)
         for system in SYSTEMS:
             self.training(system.model)  # this checks its own values
+        for system in self.chosen:
+            self.training(system.model).require_installed()
 
     @property
     def all_seeds(self) -> list[int]:

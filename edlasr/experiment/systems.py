@@ -54,4 +54,10 @@ SYSTEMS = (
         "learnt",
         "model-vts",
     ),
+    System(
+        "hybrid",
+        "hybrid",
+        "The default recogniser, with the scores of a small neural network added. It needs no adaptation set.",
+        control="model-vts",
+    ),
 )

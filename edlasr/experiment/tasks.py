@@ -65,8 +65,9 @@ class Tasks:
         spellings = read_spellings(self.layout.data("train"))
         for name in dict.fromkeys(system.model for system in systems):
             clips = load_clips(self.layout.features(name, "train", self.run.training_set))
-            model = train(clips, spellings, self.settings.training(name), self.workers)
-            Saved(model).save(path := self.layout.model(name))
+            path, settings = self.layout.model(name), self.settings.training(name)
+            model = train(clips, spellings, settings, self.workers, checkpoint=path.with_suffix(".checkpoint"))
+            Saved(model).save(path)
             gaussians = len(model.acoustic.word_models.log_weights)
             log.info("  %s: %d words, %d Gaussians", path.stem, len(model.words), gaussians)
 

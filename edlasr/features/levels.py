@@ -15,6 +15,12 @@ DB = 10 / np.log(10)  # in one unit of log energy
 _OVER_TIME = np.array([1, 2, 2, 2, 1], np.float32) / 8
 
 
+def spectrum_of(power: Array) -> Array:
+    """The spectrum of mel energies, (frames, BANDS), as the front end would give it: with the loudest frame at 0."""
+    power = np.hstack([power, power.sum(axis=1, keepdims=True)])
+    return np.log(power / power[:, -1].max())
+
+
 def quiet_level(spectrum: Array) -> Array:
     """An utterance's own noise estimate, (BANDS,): the mean of its quietest frames."""
     quiet = quiet_frames(spectrum[:, -1], QUIET_SHARE)

@@ -1,5 +1,6 @@
 """The states of each word, and their transitions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,3 +38,7 @@ class Topology:
 
     def states_of(self, word: int) -> Array:
         return np.arange(self.first_state[word], self.first_state[word + 1])
+
+    def states_of_subset(self, words: Sequence[int]) -> Array:
+        """The silence, and then the states of each of these words."""
+        return np.concatenate([[SILENCE], *map(self.states_of, words)])

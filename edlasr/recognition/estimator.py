@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from edlasr.acoustic.options import NetworkOptions
 from edlasr.arrays import Array
 from edlasr.compensation.options import VtsOptions
 from edlasr.corpus.finding import named_recordings
@@ -44,8 +46,9 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    preset : {"best", "paper"}
+    preset : {"best", "paper", "hybrid"}
         `best` is fitted to each recording's noise by model-domain VTS. `paper` is the EDL paper's plain GMM-HMM.
+        `hybrid` adds a small network to `best`, and needs PyTorch to train.
     states, mixtures : int, optional
         States per word, and Gaussians per state. By default both follow from each word's takes.
     denoise : {"mpe-1-g", "mpe-2-g"}, optional
@@ -55,18 +58,21 @@ class Recognizer(ClassifierMixin, BaseEstimator):
     baum_welch : int, optional
         Passes of Baum-Welch, through hmmlearn, that end maximum-likelihood training.
     epochs : int, optional
-        Of discriminative training, for `best`.
+        Of the GMMs' discriminative training, which `paper` lacks.
     augment : bool
-        Whether discriminative training varies the takes.
+        Whether training varies the takes.
     lm_weight, word_penalty : float
         The scale of a bigram's or grammar's log probabilities, and a further cost for each word.
     vts : VtsOptions, optional
         How `best` estimates the noise and prunes its search.
+    network : NetworkOptions, optional
+        The size, training and weight of `hybrid`'s network.
     seed : int
     sample_rate : int, optional
         Of recordings that are bare samples.
     n_jobs : int, optional
-        Processes, counted as joblib does: -1 is all cores. It never changes a result.
+        Processes, counted as joblib does: -1 is all cores. They are a network's threads too, and only for a network
+        does their number change the result.
 
     Attributes
     ----------
@@ -91,6 +97,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         lm_weight: float = TrainSettings.lm_weight,
         word_penalty: float = TrainSettings.word_penalty,
         vts: VtsOptions | None = None,
+        network: NetworkOptions | None = None,
         seed: int = TrainSettings.seed,
         sample_rate: int | None = None,
         n_jobs: int | None = None,
@@ -106,24 +113,34 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         self.lm_weight = lm_weight
         self.word_penalty = word_penalty
         self.vts = vts
+        self.network = network
         self.seed = seed
         self.sample_rate = sample_rate
         self.n_jobs = n_jobs
 
-    def fit(self, X: Iterable[Audio], y: Any, background: Iterable[PathLike] = ()) -> Self:
+    def fit(
+        self,
+        X: Iterable[Audio],
+        y: Any,
+        background: Iterable[PathLike] = (),
+        noise_dir: PathLike | None = None,
+        checkpoint: PathLike | None = None,
+    ) -> Self:
         """`y` holds a word, or any other label, for each recording; or a list of them, for connected words.
 
         `background` is audio files, or folders of them, of talk and sounds that `recognize` must not take for words.
+        `noise_dir` holds recordings of noise, which training adds to the takes. A network saves its progress in the
+        file `checkpoint`, and the same call resumes from there.
         """
         given = {field.name: plain(getattr(self, field.name)) for field in fields(TrainSettings)}
-        given["vts"] = self.vts or VtsOptions()
+        given |= {"vts": self.vts or VtsOptions(), "network": self.network or NetworkOptions()}
         settings, transcripts = TrainSettings(**given), transcripts_of(y)
         labels = _by_token(label for transcript in transcripts for label in transcript)
-        files = named_recordings([background] if isinstance(background, str | os.PathLike) else background)
+        sources = sources_of(X, self.sample_rate, transcripts)
+        others = named_recordings([background] if isinstance(background, str | os.PathLike) else background)
+        noises, progress = named_recordings([noise_dir] if noise_dir else []), Path(checkpoint) if checkpoint else None
         with one_blas_thread():
-            model = train(
-                sources_of(X, self.sample_rate, transcripts), _spellings(labels), settings, self._workers, files
-            )
+            model = train(sources, _spellings(labels), settings, self._workers, others, noises, progress)
         return self._become(_labelled(Saved(model), labels))
 
     def enroll(self, X: Iterable[Audio], y: Any) -> Self:

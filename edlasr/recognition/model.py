@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from edlasr.acoustic.kinds import KINDS
+from edlasr.acoustic.options import NetworkOptions
 from edlasr.acoustic.protocol import AcousticModel
 from edlasr.archive import require_shapes
 from edlasr.arrays import Array
@@ -92,7 +93,8 @@ class Model:
     @classmethod
     def from_contents(cls, meta: dict[str, Any], arrays: dict[str, Array]) -> "Model":
         stored, words, rate = meta["settings"], tuple(map(str, meta["words"])), require_rate(meta["rate"])
-        settings = TrainSettings(**stored | {"vts": VtsOptions(**stored["vts"])})
+        options = {"vts": VtsOptions(**stored["vts"]), "network": NetworkOptions(**stored.get("network", {}))}
+        settings = TrainSettings(**stored | options)
         require_shapes([arrays["filterbank"]], [(BANDS, fft_size(rate) // 2 + 1)])
         bigram = Bigram(arrays["bigram"], len(words)) if "bigram" in arrays else None
         if bigram:

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from edlasr.corpus.tables import look_alikes, refuse
 from edlasr.errors import UserError
@@ -15,8 +17,9 @@ from edlasr.recognition.clips import Clip, Source, analyse
 from edlasr.recognition.model import Model, graph_of
 from edlasr.training.background import fit_background
 from edlasr.training.examples import Example
+from edlasr.training.excerpts import read_excerpts
 from edlasr.training.presets import PRESETS
-from edlasr.training.settings import MAX_WORDS, TrainSettings
+from edlasr.training.settings import TrainSettings
 
 MAX_WORDS_PER_SECOND = 12  # faster than anyone speaks
 
@@ -29,31 +32,39 @@ def train(
     settings: TrainSettings,
     workers: Workers,
     background: Sequence[PathLike] = (),
+    noises: Sequence[PathLike] = (),
+    checkpoint: Path | None = None,
 ) -> Model:
     """The sources' words are tokens. Those that are clips already must come from the same front end.
 
-    `background` is audio files of what must not be taken for a word.
+    `background` is audio files of what must not be taken for a word, and `noises` are those to vary the takes with.
+    A network saves its progress in `checkpoint`, and resumes from there.
     """
+    settings.require_installed()
+    preset = PRESETS[settings.preset]
+    if noises and not (preset.augments and settings.augment):
+        raise UserError("recorded noise varies the takes, so it goes with neither the preset paper nor no augmentation")
     words = sorted({word for one in sources for word in one.words or ()})
-    if not 2 <= len(words) <= MAX_WORDS:
-        raise UserError(f"a vocabulary needs from 2 to {MAX_WORDS} words, and this one has {len(words)}")
+    if not 2 <= len(words) <= preset.max_words:
+        raise UserError(f"a vocabulary needs from 2 to {preset.max_words} words, and this one has {len(words)}")
     for problem in look_alikes("words", words):
         log.warning("Warning: %s.", problem)
     front_end, numbers = FrontEnd.at(MODEL_RATE, settings.denoise), {word: number for number, word in enumerate(words)}
-    preset = PRESETS[settings.preset]
     cepstra = Cepstra(preset.c0, settings.cmn)
-    recorded = fit_background(background, front_end, cepstra, settings.seed, workers) if background else None
+    not_words, noise = (read_excerpts(paths, front_end, workers) for paths in (background, noises))
+    recorded = fit_background(not_words, cepstra, settings.seed) if background else None
     examples = to_examples(analyse(front_end, sources, workers), numbers)
     require_audible(examples, words)
     isolated = all(len(one.words) == 1 for one in examples)
     bigram = None if isolated else Bigram.of((one.words for one in examples), len(words))
     graph = graph_of(bigram, len(words), settings)
+    job = preset.job(examples, words, graph, front_end, settings, workers, noise)
     return Model(
         settings=settings,
         front_end=front_end,
         words=tuple(words),
         spellings={word: spellings[word] for word in words if word in spellings},
-        acoustic=preset.fit(preset.job(examples, words, graph, front_end, settings, workers)),
+        acoustic=preset.fit(replace(job, background=not_words, checkpoint=checkpoint)),
         bigram=bigram,
         background=recorded,
     )

@@ -6,14 +6,14 @@ its surroundings. No measure depends on the language or the vocabulary. A small 
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from edlasr.acoustic.protocol import DecodingResult, FrameScores
+from edlasr.acoustic.protocol import DecodingResult, FrameScores, NetworkScores
 from edlasr.arrays import Array
 from edlasr.features.levels import DB, prominence
 from edlasr.recognition.model import Model
@@ -22,6 +22,7 @@ WEIGHTS = Path(__file__).with_name("verifier.json")
 CONTEXT_FRAMES = 25
 LOUD_DB = 12.0  # what is within this of a word's peak competes with it
 CORE_DB, CORE_RISE_DB = 20.0, 8.0
+MIN_LOG_POSTERIOR = -7.0
 MAX_RATIO = 20.0  # log-likelihood ratios per frame are limited to this
 
 
@@ -63,6 +64,14 @@ class Measures(NamedTuple):
     core_share_of_skimmed: float
     log_frames_to_peak: float
     core_spectral_change: float
+    # Those of a hybrid model's network, each times the trust in it.
+    network_trust: float = 0.0
+    network_path: float = 0.0
+    network_worst_third: float = 0.0
+    network_background: float = 0.0
+
+
+GMM_MEASURES = Measures._fields.index("network_trust")
 
 
 def measure(
@@ -144,7 +153,20 @@ def measure(
             log_frames_to_peak=np.log1p(start + energy[own].argmax() - core[0]),
             core_spectral_change=float(shape[core].std(axis=0).mean()),
         )
+        if scores.network:
+            measures[place] = _with_network(measures[place], scores.network, own)
     return measures
+
+
+def _with_network(measures: Measures, network: NetworkScores, frames: slice) -> Measures:
+    path = np.maximum(network.path[frames], MIN_LOG_POSTERIOR)
+    background = np.logaddexp(np.log(_mean(np.exp(network.background[frames]))), MIN_LOG_POSTERIOR)
+    return measures._replace(
+        network_trust=network.trust,
+        network_path=network.trust * _mean(path),
+        network_worst_third=network.trust * _worst_third(path),
+        network_background=network.trust * background,
+    )
 
 
 def _mean(values: Array) -> float:
@@ -159,19 +181,23 @@ def _worst_third(values: Array) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Verifier:
-    """log odds = tanh(x W + b) v + c, for measures x."""
+    """log odds = tanh(x W + b) v + c + z u, for the measures x of the GMMs and z of any network."""
 
     hidden_weights: Array
     hidden_bias: Array
     output_weights: Array
     output_bias: Array
+    network_weights: Array = field(default_factory=lambda: np.zeros(len(Measures._fields) - GMM_MEASURES))
 
     @staticmethod
     @cache
     def for_preset(preset: str) -> "Verifier":
-        stored = json.loads(WEIGHTS.read_text())[preset]
+        """A preset has those of `best` where it has no weights of its own."""
+        by_preset = json.loads(WEIGHTS.read_text())
+        stored = by_preset["best"] | by_preset[preset]
         return Verifier(**{name: np.array(values) for name, values in stored.items()})
 
     def log_odds(self, measures: Measures | Array) -> Array:
-        hidden = np.tanh(np.asarray(measures, float) @ self.hidden_weights + self.hidden_bias)
-        return hidden @ self.output_weights + self.output_bias
+        values = np.asarray(measures, float)
+        hidden = np.tanh(values[..., :GMM_MEASURES] @ self.hidden_weights + self.hidden_bias)
+        return hidden @ self.output_weights + self.output_bias + values[..., GMM_MEASURES:] @ self.network_weights

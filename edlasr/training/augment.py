@@ -1,7 +1,9 @@
 """Random variations of a take, made from its log-mel energies: another voice, pace, microphone, room and noise."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +12,11 @@ from edlasr.compensation.room import decay_rate, echo
 from edlasr.compiled import kernel
 from edlasr.features.cepstra import DCT
 from edlasr.features.frontend import BANDS, MODEL_RATE, FrontEnd, band_centres
+from edlasr.features.levels import spectrum_of
 
-WARP = 0.15  # the most that frequencies are scaled by, as a log
-PACE = 0.2  # likewise for time
 BABBLE_CHANCE = 0.6
+RECORDED_CHANCE, ENOUGH_RECORDED_FRAMES = 0.6, 6000  # the share of noise that is recorded, if there is this much of it
+ADDED = -1
 # The chance of noise and its highest SNR, for lone words and for strings. The SNR is set against the loudest frame,
 # and most words of a string lie well under that.
 NOISE_CHANCE, MAX_SNR = (0.7, 0.8), (20.0, 30.0)
@@ -30,10 +33,17 @@ COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float3
 _CENTRES = band_centres(MODEL_RATE)
 
 
+class Varied(NamedTuple):
+    """`sources` has the take's frame that each frame of the `spectrum` came from, or ADDED."""
+
+    spectrum: Array
+    sources: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Augmenter:
     """`flicker`, `steady` and `babble` are (frames, BANDS) mel energies of generated noise; the first has a mean of 1.
-    Nothing recorded goes into them but the training takes themselves.
+    Nothing recorded goes into them but the training takes themselves. `noises` are those of any recorded noise.
 
     If the takes are cut tight, pauses are added to some, or the models would never see a word begin or end.
     """
@@ -42,6 +52,9 @@ class Augmenter:
     steady: Array
     babble: Array
     adds_pauses: bool
+    noises: Sequence[Array] = ()
+    max_warp: float = 0.15  # the most that frequencies are scaled by, as a log
+    max_pace: float = 0.2  # likewise for time
 
     @classmethod
     def build(cls, front_end: FrontEnd, spectra: Sequence[Array], rng: np.random.Generator) -> "Augmenter":
@@ -58,27 +71,45 @@ class Augmenter:
         is_tight = bool(np.median(pauses) < MIN_PAUSE_FRAMES)
         return cls(flicker, flicker * colour, babble * np.sqrt(flicker), is_tight)
 
-    def vary(self, spectrum: Array, rng: np.random.Generator, is_string: bool) -> Array:
+    def with_noises(self, spectra: Sequence[Array]) -> "Augmenter":
+        """With these excerpts of recorded noise too."""
+        return replace(self, noises=[*self.noises, *(np.exp(one[:, :BANDS]) for one in spectra)])
+
+    def vary(self, spectrum: Array, rng: np.random.Generator, is_string: bool, adds_noise: bool = True) -> Varied:
         warp, pace, noise, babble, snr = rng.random(5)
-        times = np.arange(0, len(spectrum) - 0.999, np.exp(PACE * (2 * pace - 1)))
+        times = np.arange(0, len(spectrum) - 0.999, np.exp(self.max_pace * (2 * pace - 1)))
         channel, colour = (rng.standard_normal((2, len(DCT)), np.float32) * COLOUR) @ DCT
-        power = np.exp(_interpolate(spectrum, times, _warped_bands(WARP * (2 * warp - 1))) + channel / 2)
+        bands = _warped_bands(self.max_warp * (2 * warp - 1))
+        power, first = np.exp(_interpolate(spectrum, times, bands) + channel / 2), 0
         if self.adds_pauses and rng.random() < PAUSE_CHANCE:
-            power = self._with_pauses(power, rng)
+            power, first = self.with_pauses(power, rng)
         if rng.random() < ROOM_CHANCE[is_string]:
             power = self._in_room(power, rng)
-        if noise < NOISE_CHANCE[is_string]:
-            source, tint = (self.babble, colour / 2) if babble < BABBLE_CHANCE else (self.steady, colour)
-            added = source.take(rng.integers(NOISE_FRAMES) + np.arange(len(power)), axis=0, mode="wrap") * np.exp(tint)
-            loudest = power.sum(axis=1).max()
-            decibels = snr * MAX_SNR[is_string]
+        if adds_noise and noise < NOISE_CHANCE[is_string]:
+            added = self._noise(len(power), babble < BABBLE_CHANCE, colour, rng)
+            loudest, decibels = power.sum(axis=1).max(), snr * MAX_SNR[is_string]
             added *= np.float32(ACTIVE_SHARE * loudest * len(added) / added.sum() / 10 ** (decibels / 10))
             power = _in_random_phase(power, added, rng)
-        return _spectrum_of(power)
+        sources = np.full(len(power), ADDED)
+        sources[first : first + len(times)] = times + 0.5
+        return Varied(spectrum_of(power), sources)
+
+    def _noise(self, frames: int, is_babble: bool, colour: Array, rng: np.random.Generator) -> Array:
+        """A recording that is too short is played forwards and backwards."""
+        if self.noises and rng.random() < self._recorded_chance:
+            source, tint = self.noises[int(rng.integers(len(self.noises)))], colour / 4
+            source = np.vstack([source, source[::-1]])
+        else:
+            source, tint = (self.babble, colour / 2) if is_babble else (self.steady, colour)
+        return source.take(rng.integers(len(source)) + np.arange(frames), axis=0, mode="wrap") * np.exp(tint)
+
+    @cached_property
+    def _recorded_chance(self) -> float:
+        return RECORDED_CHANCE * min(np.sqrt(sum(map(len, self.noises)) / ENOUGH_RECORDED_FRAMES), 1)
 
     def reverberate(self, spectrum: Array, rng: np.random.Generator) -> Array:
         """The take in a random room, and otherwise unchanged."""
-        return _spectrum_of(self._in_room(np.exp(spectrum[:, :BANDS]), rng))
+        return spectrum_of(self._in_room(np.exp(spectrum[:, :BANDS]), rng))
 
     def _in_room(self, power: Array, rng: np.random.Generator) -> Array:
         """The direct sound, and a tail that decays exponentially, and faster in the high bands."""
@@ -91,20 +122,15 @@ class Augmenter:
         tail *= self.flicker.take(start + np.arange(len(power)), axis=0, mode="wrap")
         return _in_random_phase(power, tail, rng)
 
-    def _with_pauses(self, power: Array, rng: np.random.Generator) -> Array:
-        """Over a floor of faint noise, which the take fades into and out of across two frames."""
+    def with_pauses(self, power: Array, rng: np.random.Generator) -> tuple[Array, int]:
+        """Over a floor of faint noise, which the take fades into and out of across two frames; and where it begins."""
         before, after = rng.integers(*PAUSE_FRAMES, 2)
         fading = np.array([[0.003], [0.15]], np.float32)
         power = np.pad(np.vstack([fading * power[0], power, fading[::-1] * power[-1]]), [(before, after), (0, 0)])
         floor = self.steady.take(rng.integers(NOISE_FRAMES) + np.arange(len(power)), axis=0, mode="wrap")
         floor *= np.exp((rng.standard_normal(len(DCT), np.float32) * COLOUR) @ DCT)
         level = power.sum(axis=1).max() * 10 ** (-rng.uniform(*FLOOR_DB) / 10)
-        return power + floor * np.float32(level * len(floor) / floor.sum())
-
-
-def _spectrum_of(power: Array) -> Array:
-    power = np.hstack([power, power.sum(axis=1, keepdims=True)])
-    return np.log(power / power[:, -1].max())
+        return power + floor * np.float32(level * len(floor) / floor.sum()), int(before) + len(fading)
 
 
 def warped(spectrum: Array, warp: float) -> Array:

@@ -10,7 +10,6 @@ from edlasr.acoustic.multipass import Finalist
 from edlasr.acoustic.vts import VtsGmm
 from edlasr.arrays import Array, as_float32
 from edlasr.compensation.environment import GaussianMap, Parameters
-from edlasr.compensation.passes import compensate_and_search
 from edlasr.compensation.room import Dereverberation, estimate_t60, room_of
 from edlasr.features.cepstra import DCT
 from edlasr.gmm.scoring import expand
@@ -70,10 +69,7 @@ class ModelObjective:
             for example in sample:
                 passes = acoustic.passes(example.spectrum, self.graph)
                 words, graph = self.graph.select([example.words])
-                models = acoustic.word_models.subset(words)
-                found.append(
-                    compensate_and_search(models, passes.frames, passes.distortion, graph).refined(passes.estimator)
-                )
+                found.append(passes.full_pass(words, graph, passes.distortion).refined(passes.estimator))
             theta["prior_channel"] = np.mean([one.channel for one in found], axis=0)
             theta["prior_noise_variance"] = np.exp(np.mean([np.log(one.noise_variance) for one in found], axis=0))
         return theta
@@ -81,14 +77,16 @@ class ModelObjective:
     def prepare(self, example: Example, competitors: Sequence[Words], decoder: VtsGmm, reach: float) -> Prepared | None:
         passes, strings = decoder.passes(example.spectrum, self.graph), [example.words, *competitors]
         words, graph = self.graph.select(strings)
-        done = compensate_and_search(decoder.word_models.subset(words), passes.frames, passes.distortion, graph)
+        done = passes.full_pass(words, graph, passes.distortion)
         best = 1 + int(done.found.scores[1:].argmax())
         if done.found.scores[0] - done.found.scores[best] > reach * frames_per_word(example):
             return None
         finalists = []
         for index in 0, best:
             own_words = self.graph.select([strings[index]])[0]
-            finalists.append(replace(passes.finalist(done, index), models=self.acoustic.word_models.subset(own_words)))
+            finalists.append(
+                replace(passes.finalist(words, done, index), models=self.acoustic.word_models.subset(own_words))
+            )
         return Prepared(example.spectrum, finalists, frames_per_word(example))
 
     def misclassification(self, prepared: Prepared, theta: Parameters) -> tuple[float, Parameters]:

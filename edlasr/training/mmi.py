@@ -73,7 +73,7 @@ class MmiTrainer:
         options = replace(acoustic.options, shortlist=SEARCH_NBEST, shortlist_beam=SEARCH_BEAM)
         for example in examples:
             spectrum = (
-                self.augmenter.vary(example.spectrum, rng, not self.graph.is_one_word)
+                self.augmenter.vary(example.spectrum, rng, not self.graph.is_one_word).spectrum
                 if self.augmenter
                 else example.spectrum
             )

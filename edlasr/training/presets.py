@@ -11,6 +11,7 @@ from edlasr.acoustic.plain import PlainGmm
 from edlasr.acoustic.protocol import AcousticModel
 from edlasr.acoustic.vts import VtsGmm
 from edlasr.arrays import Array
+from edlasr.errors import UserError
 from edlasr.features.cepstra import Cepstra
 from edlasr.features.frontend import FrontEnd
 from edlasr.gmm.models import WordModels
@@ -23,15 +24,18 @@ from edlasr.training.edl_features import FeatureObjective, fit_clean_speech
 from edlasr.training.edl_models import ModelObjective
 from edlasr.training.examples import Example, TrainingSet
 from edlasr.training.flat_start import first_alignment
+from edlasr.training.hybrid import add_network
+from edlasr.training.job import Job
 from edlasr.training.mce import Objective
 from edlasr.training.mmi import MmiTrainer
-from edlasr.training.settings import MAX_STATES, TrainSettings
-from edlasr.training.viterbi import initial_models, train_viterbi
+from edlasr.training.settings import MAX_STATES, MAX_WORDS, TrainSettings
+from edlasr.training.viterbi import train_viterbi
 from edlasr.training.voice import adapt_plain_to_voice, adapt_vts_to_voice
 
 MIN_STATES, MIN_GAUSSIANS = 5, 2
 SILENCE_GAUSSIANS, FAST_MATCH_SILENCE_GAUSSIANS = 16, 4
 NEW_WORD_HANDICAP = 0.5  # per frame: discriminative training has lowered the other words' likelihoods
+MAX_HYBRID_WORDS = 1000  # the network's last layer grows with them
 MAX_ROOM_COPIES = 10_000
 EPOCHS = 3
 SMALL_EPOCHS, SMALL_PRESENTED_WORDS = 5, 14_000  # a small corpus gets more epochs, up to this many words
@@ -39,39 +43,17 @@ PRESENTED_WORDS = (4000, 30_000)  # the fewest and the most that the default epo
 
 
 @dataclass(frozen=True)
-class Job:
-    """What training starts from: the data, its cleaner half with a first alignment, and the sizes that follow.
-
-    `data` is the user's `takes` and, if there is an `augmenter`, reverberant copies of some.
-    `states` is for each word, and `sizes` is the number of Gaussians for each state. `graph` is what will be decoded.
-    """
-
-    takes: TrainingSet
-    augmenter: Augmenter | None
-    data: TrainingSet
-    cleaner: TrainingSet
-    spans: Sequence[Array]
-    states: Array
-    sizes: Array
-    graph: WordGraph
-    front_end: FrontEnd
-    settings: TrainSettings
-    baum_welch: int
-    workers: Workers
-
-    def initial_models(self) -> WordModels:
-        return initial_models(self.cleaner, self.spans, self.states, self.workers)
-
-
-@dataclass(frozen=True)
 class Preset:
     """`c0` takes the place of log energy. A word gets a state for each `frames_per_state` of its median length, and
-    a Gaussian in each state for every `takes_per_gaussian` times that it was said. The second
-    `frames_per_state` is for strings, in which a word may be hurried far more.
+    a Gaussian in each state for every `takes_per_gaussian` times that it was said.
+
+    `frames_per_state` is for lone words between pauses, and for strings and takes that are cut tight. In those, a
+    quick word has no silence to borrow frames from.
     """
 
     c0: bool
     augments: bool
+    max_words: int
     frames_per_state: tuple[float, float]
     takes_per_gaussian: int
     max_gaussians: int
@@ -90,20 +72,22 @@ class Preset:
         front_end: FrontEnd,
         settings: TrainSettings,
         workers: Workers,
+        noises: Sequence[Array] = (),
     ) -> Job:
+        """`noises` are spectra of recorded noise, for varying the takes."""
         in_order = sorted(examples, key=lambda one: one.words)
         data = takes = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
-        augmenter, rng = None, np.random.default_rng(settings.seed)
-        if self.augments and settings.augment:
+        augmenter, rng, between_pauses = None, np.random.default_rng(settings.seed), graph.is_one_word
+        if self.augments:
             sources = takes.cleaner_half().examples
-            augmenter = Augmenter.build(front_end, [one.spectrum for one in sources], rng)
-            copies = _room_copies(sources, augmenter, rng) if graph.is_one_word else []
+            augmenter = Augmenter.build(front_end, [one.spectrum for one in sources], rng).with_noises(noises)
+            between_pauses &= not augmenter.adds_pauses
+            copies = _room_copies(sources, augmenter, rng) if settings.augment and between_pauses else []
             data = replace(takes, examples=sorted([*in_order, *copies], key=lambda one: one.words))
         cleaner = data.cleaner_half()
         spans, lengths = first_alignment(cleaner, workers)
-        states = (
-            np.rint(lengths / self.frames_per_state[not graph.is_one_word]).astype(int).clip(MIN_STATES, MAX_STATES)
-        )
+        frames_per_state = self.frames_per_state[not between_pauses]
+        states = np.rint(lengths / frames_per_state).astype(int).clip(MIN_STATES, MAX_STATES)
         mixtures = np.clip(takes.occurrences // self.takes_per_gaussian, MIN_GAUSSIANS, self.max_gaussians)
         states[:], mixtures[:] = settings.states or states, settings.mixtures or mixtures
         return Job(
@@ -115,7 +99,6 @@ class Preset:
             states=states,
             sizes=np.concatenate([[SILENCE_GAUSSIANS], np.repeat(mixtures, states)]),
             graph=graph,
-            front_end=front_end,
             settings=settings,
             baum_welch=self.baum_welch if settings.baum_welch is None else settings.baum_welch,
             workers=workers,
@@ -125,7 +108,7 @@ class Preset:
 def _room_copies(examples: Sequence[Example], augmenter: Augmenter, rng: np.random.Generator) -> list[Example]:
     """With these, maximum likelihood gives some Gaussians to reverberant speech. MMI could not move them so far.
 
-    Strings get none: there the tails blur the word boundaries that a flat start has to find.
+    Strings and tight takes get none: they have no pauses to tell a tail from, so it would lengthen the words.
     """
     chosen = subsample(examples, MAX_ROOM_COPIES)
     return [replace(one, spectrum=augmenter.reverberate(one.spectrum, rng)) for one in chosen]
@@ -181,14 +164,27 @@ def _fit_best(job: Job) -> VtsGmm:
     words = takes.occurrences.sum()
     presented = max(np.clip(EPOCHS * words, *PRESENTED_WORDS), min(SMALL_EPOCHS * words, SMALL_PRESENTED_WORDS))
     epochs = presented / words if settings.epochs is None else settings.epochs
-    trainer, acoustic = MmiTrainer(job.graph, job.augmenter, settings.seed), VtsGmm(models, takes.cepstra, settings.vts)
+    trainer = MmiTrainer(job.graph, job.augmenter if settings.augment else None, settings.seed)
+    acoustic = VtsGmm(models, takes.cepstra, settings.vts)
     return trainer.train(acoustic, takes.examples, math.ceil(epochs * len(takes.examples)), job.workers)
+
+
+def _fit_hybrid(job: Job) -> AcousticModel:
+    return add_network(_fit_best(job), job)
+
+
+def _refuse_new_words(*_: object) -> AcousticModel:
+    raise UserError(
+        "a hybrid model cannot take new words, as its network has no outputs for them; "
+        "train it again with their takes, or enrol them in a `best` model"
+    )
 
 
 PRESETS = {
     "best": Preset(
         c0=True,
         augments=True,
+        max_words=MAX_WORDS,
         frames_per_state=(2.1, 2.5),
         takes_per_gaussian=10,
         max_gaussians=6,
@@ -202,6 +198,7 @@ PRESETS = {
     "paper": Preset(
         c0=False,
         augments=False,
+        max_words=MAX_WORDS,
         frames_per_state=(3.0, 3.0),
         takes_per_gaussian=16,
         max_gaussians=8,
@@ -213,3 +210,4 @@ PRESETS = {
         objective=FeatureObjective,
     ),
 }
+PRESETS["hybrid"] = replace(PRESETS["best"], max_words=MAX_HYBRID_WORDS, fit=_fit_hybrid, add_words=_refuse_new_words)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 
+from edlasr.acoustic.options import NetworkOptions
 from edlasr.compensation.options import VtsOptions
 from edlasr.enhance.settings import require_front_end_method
 from edlasr.errors import UserError, require_choice, require_number, require_whole
 
-PRESETS = ("best", "paper")
+PRESETS = ("best", "paper", "hybrid")
 COMPENSATIONS = ("none", "feature", "model")
 PARAMETERS = ("noise", "noise_variance", "channel", "rho", "floor", "phase", "room", "means", "variances")
 MAX_WORDS = 10_000
@@ -30,15 +32,18 @@ class TrainSettings:
     lm_weight: float = 13.0
     word_penalty: float = 0.0
     vts: VtsOptions = field(default_factory=VtsOptions)
+    network: NetworkOptions = field(default_factory=NetworkOptions)
     seed: int = 0
 
     def __post_init__(self) -> None:
         require_choice("preset", self.preset, PRESETS)
         require_front_end_method(self.denoise)
         if self.cmn and self.preset != "paper":
-            raise UserError("cmn goes with the preset paper; best estimates the channel itself")
+            raise UserError("cmn goes with the preset paper; the others estimate the channel itself")
         if self.epochs and self.preset == "paper":
-            raise UserError("epochs go with the preset best; paper has no discriminative training")
+            raise UserError("epochs go with the presets best and hybrid; paper has no discriminative training")
+        if self.network != NetworkOptions() and self.preset != "hybrid":
+            raise UserError("the options of the network go with the preset hybrid")
         require_whole("seed", self.seed, 0, 2**32 - 1)
         require_number("lm_weight", self.lm_weight, 0, 1000)
         require_number("word_penalty", self.word_penalty, -1000, 10_000)
@@ -46,6 +51,11 @@ class TrainSettings:
         for name, (least, most) in limits.items():
             if getattr(self, name) is not None:
                 require_whole(name, getattr(self, name), least, most)
+
+    def require_installed(self) -> None:
+        """What training needs beyond edlasr's own dependencies."""
+        if self.preset == "hybrid" and not all(map(find_spec, ("torch", "onnxscript"))):
+            raise UserError("training the preset hybrid needs PyTorch: install edlasr with its `hybrid` extra")
 
 
 @dataclass(frozen=True)

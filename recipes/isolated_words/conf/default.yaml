@@ -18,12 +18,13 @@ rooms:
 
 multi_condition: {} # to train in noise: noises, snrs, rooms, copies, clean
 
-systems: [baseline, cmn, vts, edl, mpe, mpe+edl, model-vts, model-edl]
+systems: [baseline, cmn, vts, edl, mpe, mpe+edl, model-vts, model-edl] # and hybrid, which needs PyTorch
 denoise:      # mpe-1-g, mpe-2-g, lsa, wiener, bnmf or FILE.py:FUNCTION; mpe and mpe+edl run only when this is set
 
 # Keys that are left out here take the library's defaults.
 paper: {}     # states, mixtures, baum_welch, lm_weight, word_penalty: as for `edlasr train`
 best: {}      # the same, and epochs, augment, and vts: {phase, max_warp, speech_passes, shortlist, finalists, ...}
+hybrid: {}    # the same, and network: {width, layers, epochs, weight}
 adapt: {}     # iterations, words, slope, offset, step, parameters, check: as for `edlasr adapt`
 seed: 0
 seeds:        # in place of seed, as in [0, 1, 2]: the whole experiment once for each

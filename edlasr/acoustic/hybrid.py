@@ -1,0 +1,60 @@
+"""The hybrid model: a network's scores are added to those of the VTS-compensated Gaussians, in every pass."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from edlasr.acoustic.multipass import AddedScores, MultiPass
+from edlasr.acoustic.network import BACKGROUND_OUTPUT, FULL_WEIGHT, Network, outputs_of_states
+from edlasr.acoustic.protocol import AcousticModel, FrameScores, NetworkScores
+from edlasr.acoustic.vts import VtsGmm
+from edlasr.arrays import Array
+from edlasr.compensation.model_set import ModelSet
+from edlasr.compensation.options import VtsOptions
+from edlasr.features.cepstra import Cepstra
+from edlasr.gmm.mixture import Mixture
+
+
+@dataclass(frozen=True, eq=False)
+class Hybrid(VtsGmm):
+    """An `AcousticModel`. The network hears each utterance as it is: environments and speakers move only the GMMs."""
+
+    network: Network = field(kw_only=True)
+    has_background: bool = False
+
+    confidence_scale: ClassVar[float] = 1.12
+
+    @cached_property
+    def _outputs(self) -> Array:
+        outputs = outputs_of_states(self.word_models.topology)
+        if self.has_background:
+            outputs[-1] = BACKGROUND_OUTPUT
+        return outputs
+
+    def added_scores(self, spectrum: Array) -> AddedScores:
+        return AddedScores(self.network.log_posteriors(spectrum), self._outputs, self.network.weight)
+
+    def with_background(self, recorded: Mixture | None) -> AcousticModel:
+        return replace(self, models=self._models_with_background(recorded), has_background=True)
+
+    def _frame_scores(self, passes: MultiPass) -> FrameScores:
+        assert passes.added is not None
+        scores, log_posteriors = super()._frame_scores(passes), passes.added.log_posteriors
+        path = log_posteriors[np.arange(len(log_posteriors)), self._outputs[scores.states]]
+        trust = min(self.network.weight / FULL_WEIGHT, 1)
+        return replace(scores, network=NetworkScores(path, log_posteriors[:, BACKGROUND_OUTPUT], trust))
+
+    def before_discrimination(self) -> AcousticModel:
+        """The network has learnt every training take by heart, so it has no say."""
+        return VtsGmm(self.models, self.cepstra, self.options, self.theta).before_discrimination()
+
+    def to_arrays(self) -> dict[str, Array]:
+        return self.models.to_arrays() | self.network.to_arrays()
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array], word_count: int, cepstra: Cepstra, options: VtsOptions) -> Self:
+        models = ModelSet.from_arrays(arrays, word_count)
+        return cls(models, cepstra, options, network=Network.from_arrays(arrays, models.words.topology))

@@ -1,0 +1,35 @@
+"""From trained GMMs to a hybrid model: align the takes, train the network on them, and weigh it against the GMMs."""
+
+import math
+
+import numpy as np
+
+from edlasr.acoustic.hybrid import Hybrid
+from edlasr.acoustic.network import FULL_WEIGHT, Network, output_count
+from edlasr.acoustic.vts import VtsGmm
+from edlasr.arrays import Array
+from edlasr.training.job import Job
+from edlasr.training.network_data import BATCH_FRAMES, NetworkData, label
+
+EPOCHS, MIN_STEPS, MAX_STEPS = 100, 300, 6000
+HALF_WEIGHT_TAKES = 5.0  # with this many takes of a word, the network gets half of its full weight
+
+
+def add_network(gmm: VtsGmm, job: Job) -> Hybrid:
+    from edlasr.training.network import train_network
+
+    settings, options, takes = job.settings, job.settings.network, label(gmm, job.takes.examples, job.workers)
+    assert job.augmenter is not None
+    data = NetworkData(takes, job.background, job.augmenter, settings.augment, not job.graph.is_one_word, settings.seed)
+    steps = math.ceil((options.epochs or EPOCHS) * job.takes.frame_count / BATCH_FRAMES)
+    steps = steps if options.epochs else min(max(steps, MIN_STEPS), MAX_STEPS)
+    outputs = output_count(gmm.word_models.topology)
+    graph = train_network(data, outputs, steps, options, job.workers.count, job.checkpoint)
+    weight = supported_weight(job.takes.occurrences) if options.weight is None else options.weight
+    return Hybrid(gmm.models, gmm.cepstra, gmm.options, network=Network(graph, weight))
+
+
+def supported_weight(occurrences: Array) -> float:
+    """A network learns a few takes by heart, where the GMMs fall back on their priors."""
+    takes = float(np.median(occurrences))
+    return FULL_WEIGHT * takes / (takes + HALF_WEIGHT_TAKES)
