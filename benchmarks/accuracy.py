@@ -1,6 +1,8 @@
 """Word error rates on a folder of conditions (see conditions.py)."""
 
 import argparse
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -9,8 +11,10 @@ from conditions import Conditions, show
 
 from edlasr import VtsOptions
 from edlasr.corpus.datadir import read_datadir
+from edlasr.corpus.finding import audio_files
 from edlasr.jobs import Workers
 from edlasr.recognition.decoding import Decoder
+from edlasr.recognition.model import Model
 from edlasr.recognition.training import train
 from edlasr.training.settings import AdaptSettings, TrainSettings
 
@@ -54,7 +58,7 @@ def paper(data: Conditions) -> None:
 
 def vocabularies(data: Conditions) -> None:
     """`edl` against its control at 10 dB. Each seed draws the words, takes the next noise, and seeds the training."""
-    noises, rows = sorted({noise for noise, _ in data.noisy}), []
+    noises, rows = sorted({name for name, _ in data.noisy}), []
     training = read_datadir(data.folder / "train", True)
     words = sorted({one.words for one in training})
     for size in VOCABULARY_SIZES:
@@ -71,17 +75,19 @@ def vocabularies(data: Conditions) -> None:
     show("vts; edl", header, rows)
 
 
-def best(data: Conditions) -> None:
-    """The default system."""
+def noise(data: Conditions, presets: Sequence[str], training: str) -> None:
+    """Each utterance alone, by SNR and in each room; and by speaker, after multi-condition training."""
     rows, snrs = [], sorted({snr for _, snr in data.noisy}, reverse=True)
-    for training, ways in ("train_multi", (False, True)), ("train", (False,)):
-        model = data.train(training, TrainSettings())
-        sets = {condition: data.clips(model, "test", condition) for condition in [(), *data.noisy]}
-        for by_speaker in ways:
+    for preset in presets:
+        model = data.train(training, TrainSettings(preset))
+        sets = {condition: data.clips(model, "test", condition) for condition in [(), *data.noisy, *data.rooms]}
+        for by_speaker in [False, True][: 1 + (training == "train_multi")]:
             wers = {one: data.score(Decoder.of(model), clips, by_speaker).wer for one, clips in sets.items()}
             by_snr = [fmean(wers[one] for one in data.noisy if one[1] == snr) for snr in snrs]
-            rows.append([f"{training}, {'by speaker' if by_speaker else 'alone'}", wers[()], *by_snr, fmean(by_snr)])
-    show("The default system", ["system", "clean", *(f"{snr} dB" for snr in snrs), "mean in noise"], rows)
+            name = f"{preset}, {'by speaker' if by_speaker else 'alone'}"
+            rows.append([name, wers[()], *by_snr, fmean(by_snr), *(wers[room] for room in data.rooms)])
+    header = ["system", "clean", *(f"{snr} dB" for snr in snrs), "mean in noise", *(room for (room,) in data.rooms)]
+    show(f"Trained on {training}", header, rows)
 
 
 def environments(data: Conditions) -> None:
@@ -96,23 +102,43 @@ def environments(data: Conditions) -> None:
 
 
 def ingredients(data: Conditions) -> None:
-    """On dev data: alternate halves of each noisy set."""
-    rows = []
-    for name, settings in WITHOUT.items():
-        model = data.train("train_multi", settings)
-        sets = (data.clips(model, "dev", one, slice(i % 2, None, 2)) for i, one in enumerate(data.noisy))
-        rows.append([name, fmean(data.score(Decoder.of(model), clips).wer for clips in sets)])
+    rows = [[name, _dev_wer(data, data.train("train_multi", settings))] for name, settings in WITHOUT.items()]
     show("What each ingredient is worth", ["without", "mean dev WER in noise"], rows)
 
 
+def network(data: Conditions) -> None:
+    """The two scores of the hybrid preset, apart and together."""
+    model, rows = data.train("train_multi", TrainSettings("hybrid")), []
+    for name, weight in ("the GMMs alone", 0), ("the network's scores all but alone", 100):
+        acoustic = replace(model.acoustic, network=replace(model.acoustic.network, weight=weight))
+        rows.append([name, _dev_wer(data, replace(model, acoustic=acoustic))])
+    rows.append(["both, by default", _dev_wer(data, model)])
+    show("What each ingredient is worth", ["system", "mean dev WER in noise"], rows)
+
+
+def _dev_wer(data: Conditions, model: Model) -> float:
+    """On alternate halves of each noisy set."""
+    sets = (data.clips(model, "dev", one, slice(i % 2, None, 2)) for i, one in enumerate(data.noisy))
+    return fmean(data.score(Decoder.of(model), clips).wer for clips in sets)
+
+
 def main() -> None:
-    tables = {table.__name__: table for table in (paper, vocabularies, best, environments, ingredients)}
+    tables = {table.__name__: table for table in (paper, vocabularies, environments, ingredients, network)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=tables)
+    parser.add_argument("table", choices=["noise", *tables])
     parser.add_argument("conditions", type=Path)
+    parser.add_argument("--presets", nargs="+", default=["best"], help="for the table `noise`")
+    parser.add_argument("--train", default="train_multi", help="likewise: the set to train on")
+    parser.add_argument("--noise-dir", type=Path, help="as for `edlasr train`")
+    parser.add_argument("--models", type=Path, help="a folder that keeps the trained models between runs")
     parser.add_argument("--jobs", type=int, default=Workers().count)
     args = parser.parse_args()
-    tables[args.table](Conditions(args.conditions, Workers(args.jobs)))
+    noises = audio_files(args.noise_dir) if args.noise_dir else []
+    data = Conditions(args.conditions, Workers(args.jobs), args.models, noises)
+    if args.table == "noise":
+        noise(data, args.presets, args.train)
+    else:
+        tables[args.table](data)
 
 
 if __name__ == "__main__":

@@ -16,14 +16,19 @@ from edlasr.recognition.clips import Clip, analyse
 from edlasr.recognition.decoding import Decoder, transcribe
 from edlasr.recognition.environment import Environment, adapt
 from edlasr.recognition.model import Model
+from edlasr.recognition.saved import Saved
 from edlasr.recognition.training import train
 from edlasr.training.settings import AdaptSettings, TrainSettings
 
 
 @dataclass(frozen=True)
 class Conditions:
+    """With a folder of `models`, each that is trained is kept there under its preset and training set, and reused."""
+
     folder: Path
     workers: Workers
+    models: Path | None = None
+    noises: Sequence[Path] = ()
 
     @property
     def noisy(self) -> list[tuple[str, int]]:
@@ -35,7 +40,14 @@ class Conditions:
         return sorted((path.name[5:],) for path in self.folder.glob("test_*") if path.name.count("_") == 1)
 
     def train(self, name: str, settings: TrainSettings) -> Model:
-        return train(read_datadir(self.folder / name, True), {}, settings, self.workers)
+        is_default = settings == TrainSettings(settings.preset)
+        kept = self.models / f"{settings.preset}_{name}.model" if self.models and is_default else None
+        if kept and kept.exists():
+            return Saved.load(kept).model
+        model = train(read_datadir(self.folder / name, True), {}, settings, self.workers, noises=self.noises)
+        if kept:
+            Saved(model).save(kept)
+        return model
 
     def clips(
         self, model: Model, split: str, condition: Sequence[object] = (), part: slice = slice(None)

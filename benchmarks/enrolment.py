@@ -63,7 +63,10 @@ def owners(args: argparse.Namespace) -> None:
     rng, rows = np.random.default_rng(0), []
     talk, sounds = (recordings(folder / args.split) for folder in (args.talk, args.sounds))
     for name, own in fsdd(args.fsdd).items():
-        recognizer, clips = Recognizer(sample_rate=RATE).fit(*columns(own[:50])), list(map(Scene.of, own[50:]))
+        recognizer, clips = (
+            Recognizer(args.preset, sample_rate=RATE).fit(*columns(own[:50])),
+            list(map(Scene.of, own[50:])),
+        )
         over_talk = [one.padded(1, 1).in_noise(talk[rng.integers(len(talk))], 10, rng) for one in clips]
         rows.append([name, wer(recognizer, own[50:])])
         for scenes in clips, over_talk:
@@ -85,6 +88,7 @@ def main() -> None:
     parser.add_argument("conditions", type=Path)
     for name in "fsdd", "talk", "sounds":
         parser.add_argument(f"--{name}", type=Path, required=True)
+    parser.add_argument("--preset", default="best", help="of the owners' models")
     parser.add_argument("--split", choices=["dev", "test"], default="test")
     parser.add_argument("--only", nargs="+", choices=tables, default=tables)
     args = parser.parse_args()

@@ -17,6 +17,7 @@ import numpy as np
 from kaldialign import align
 from scenes import NOT_SPEECH, RATE, Scene, after_bang, joined, not_speech, recordings, within_talk
 from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from edlasr.arrays import Array
@@ -33,7 +34,7 @@ from edlasr.recognition.saved import Saved
 from edlasr.recognition.settings import RecognizeSettings
 from edlasr.recognition.stream import stretches
 from edlasr.recognition.training import train
-from edlasr.recognition.verification import WEIGHTS, Measures, Verifier
+from edlasr.recognition.verification import GMM_MEASURES, WEIGHTS, Measures, Verifier
 from edlasr.training.settings import PRESETS, TrainSettings
 
 CLIPS = 200  # in each kind of scene
@@ -138,6 +139,18 @@ def trials(args: argparse.Namespace) -> list[Trial]:
         ]
         chosen.append(Trial("synthetic", *parts, arabic_dev, clips=100))
     return chosen
+
+
+def hybrid_trials(args: argparse.Namespace) -> list[Trial]:
+    """A network takes minutes to train, and its measures have only four weights, so these are few."""
+    folders = {"arabic": args.arabic, "english": args.english, "an4": args.an4}
+    dev = {name: read_datadir(folder / "dev", True) for name, folder in folders.items()}
+    return [
+        Trial(name, read_datadir(folder / "train_multi", True), dev[name], dev[foreign], clips=clips)
+        for (name, folder), foreign, clips in zip(
+            folders.items(), ("english", "arabic", "arabic"), (400, 400, 100), strict=True
+        )
+    ]
 
 
 def scenes_of(trial: Trial, args: argparse.Namespace, rng: np.random.Generator) -> Iterator[tuple[str, Scene]]:
@@ -265,6 +278,15 @@ def fit(measures: Array, right: Array, weights: Array) -> Verifier:
     )
 
 
+def fit_network_weights(measures: Array, right: Array, weights: Array) -> Array:
+    """By logistic regression beside the GMMs' log odds. The bias then lets as many true words through as they do."""
+    gmm_odds, network = Verifier.for_preset("best").log_odds(measures), measures[:, GMM_MEASURES:]
+    regression = LogisticRegression(max_iter=1000).fit(np.column_stack([gmm_odds, network[:, 1:]]), right, weights)
+    slopes, threshold = regression.coef_[0, 1:] / regression.coef_[0, 0], logit(RecognizeSettings.threshold)
+    needed_bias = (threshold - gmm_odds - network[:, 1:] @ slopes)[right] / network[right, 0]
+    return np.array([np.quantile(needed_bias, np.mean(gmm_odds[right] >= threshold)), *slopes])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in "arabic", "english", "an4":
@@ -277,14 +299,20 @@ def main() -> None:
     parser.add_argument("--presets", nargs="+", default=PRESETS)
     args = parser.parse_args()
     warnings.filterwarnings("ignore", module="sklearn")  # the networks get a fixed number of epochs
-    stored, chosen = json.loads(WEIGHTS.read_text()), trials(args)
+    stored = json.loads(WEIGHTS.read_text())
     for preset in args.presets:
+        chosen = hybrid_trials(args) if preset == "hybrid" else trials(args)
         jobs = [(number, trial, preset) for number, trial in enumerate(chosen)]
         rows = [row for own in Workers().map(partial(listen, args), jobs, "listening") for row in own]
         kinds, right, measures = map(np.array, zip(*rows, strict=True))
-        verifier = fit(measures, right, weights_of(kinds, right, measures))
-        stored[preset] = {name: np.round(values, 5).tolist() for name, values in vars(verifier).items()}
+        weights = weights_of(kinds, right, measures)
+        if preset == "hybrid":
+            fitted = {"network_weights": fit_network_weights(measures, right, weights)}
+        else:
+            fitted = vars(fit(measures[:, :GMM_MEASURES], right, weights))
+        stored[preset] = {name: np.round(values, 5).tolist() for name, values in fitted.items()}
         WEIGHTS.write_text(json.dumps(stored) + "\n")
+        Verifier.for_preset.cache_clear()
 
 
 if __name__ == "__main__":
