@@ -20,6 +20,7 @@ from edlasr.training.settings import AdaptSettings
 FOLDS = 3
 MAX_HELD_OUT = 200  # examples that are scored in each fold
 SHARES = {"start": 0.0, "half of mce": 0.5, "mce": 1.0}  # the candidates: how much of MCE's step each takes
+FULL_STEP_LOSS = 0.03  # under this the steps shrink: GPD scales its gradients up, and would chase the few near errors
 STANDARD_ERRORS = 2.0  # of a clear difference
 CHUNK_SIZE = 100
 
@@ -121,7 +122,9 @@ class _Fit:
         truths, competitors = [self.examples[i].words for i in chosen], [self.competitors[i] for i in chosen]
         confusable = confusable_words(truths, competitors, self.losses[chosen], self.settings.words)
         trained_on = [i for i, truth in zip(chosen, truths, strict=True) if not set(truth).isdisjoint(confusable)]
-        descent = descend(self.objective, [self.examples[i] for i in trained_on], start, self.settings)
+        caution = min(self.losses[trained_on].sum() / max(len(trained_on), 1) / FULL_STEP_LOSS, 1)
+        settings = replace(self.settings, step=self.settings.step * float(caution))
+        descent = descend(self.objective, [self.examples[i] for i in trained_on], start, settings)
         return Learnt("mce", [start, *descent], confusable, trained_on, {})
 
 

@@ -63,7 +63,10 @@ def test_without_a_floor_compensation_is_the_second_order_formula():
 def test_every_gradient_against_finite_differences(
     preset, connected, trained, string_models, unseen, strings, examples_of
 ):
-    """d has a kink wherever a best path switches, so the gradient must lie between the slopes on its two sides."""
+    """d has a kink wherever a best path switches, so the gradient must lie between the slopes on its two sides.
+
+    Rounding can spoil a short step, and kinks of both paths a long one, so one of the two must agree.
+    """
     model = string_models[preset].model_ if connected else trained[preset]
     examples = (
         examples_of(model, strings.noisy[:5], strings.said) if connected else examples_of(model, unseen.noisy[:5])
@@ -79,16 +82,15 @@ def test_every_gradient_against_finite_differences(
         here, gradients = objective.misclassification(prepared, theta)
         for name in objective.steps:
             size = np.linalg.norm(gradients[name])
-            length = 0.03 * objective.steps[name]
-            step = np.float32(length * gradients[name] / size)
-            above, below = (
-                objective.misclassification(prepared, theta | {name: theta[name] + x})[0] for x in (step, -step)
-            )
-            slopes, rounding = (
-                np.array([above - here, here - below]) / length,
-                6e-5 / length,
-            )  # two float32 steps of a score
-            assert slopes.min() - 0.02 * size - rounding < size < slopes.max() + 0.02 * size + rounding, name
+            brackets = []
+            for length in 0.03 * objective.steps[name], 0.02:
+                step = np.float32(length * gradients[name] / size)
+                above, below = (
+                    objective.misclassification(prepared, theta | {name: theta[name] + x})[0] for x in (step, -step)
+                )
+                slopes, slack = np.array([above - here, here - below]) / length, 0.02 * size + 6e-5 / length
+                brackets.append(slopes.min() - slack < size < slopes.max() + slack)  # 6e-5 is two steps of float32
+            assert any(brackets), name
 
 
 def test_the_start_finds_a_channel_that_was_applied(trained, unseen, examples_of):
@@ -140,11 +142,16 @@ def test_cross_validation_decides_how_much_is_kept(best_at, kept, share):
     assert learnt.theta is None if kept == "none" else learnt.theta["noise"] == pytest.approx(share * whole_step, 1e-3)
 
 
+def test_mce_hardly_moves_where_there_are_no_errors():
+    learnt = learn(scripted(lambda *_: 5.0), takes(4), AdaptSettings(iterations=3, check=False), ONE_WORKER)
+    assert abs(learnt.theta["noise"][0]) < 0.001
+
+
 def test_what_only_fits_the_speakers_that_it_saw_is_not_kept():
     def start(examples):
         return {"noise": np.zeros(1), "known": np.isin(range(6), [one.spectrum[0, 0] for one in examples]) * 1.0}
 
-    objective = scripted(lambda speaker, theta: 0.5 if theta is None else 5 * theta["known"][speaker], start)
+    objective = scripted(lambda speaker, theta: 0.5 if theta is None else 5 * theta["known"][int(speaker)], start)
     assert learn(objective, takes(6), AdaptSettings(), ONE_WORKER).kept == "none"
     assert learn(objective, takes(6), AdaptSettings(check=False), ONE_WORKER).kept == "mce"
 
