@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -24,8 +24,6 @@ class Hybrid(VtsGmm):
 
     network: Network = field(kw_only=True)
     has_background: bool = False
-
-    confidence_scale: ClassVar[float] = 1.12
 
     @cached_property
     def _outputs(self) -> Array:

@@ -70,7 +70,7 @@ def _environment(run: Run, system: System, condition: Condition, featured: bool)
     layout = run.layout
     model = Saved.load(layout.model(system.model)).model
     environment = Environment.load(layout.environment(system, condition), model)
-    row: Row = {"used": environment.used, "learnt_room": environment.room(model)}
+    row: Row = {"used": environment.used, "learnt_room": environment.room()}
     if system.environment == "learnt":
         learnt = environment.learnt
         row |= {

@@ -46,7 +46,7 @@ class Environment:
 
     def summary(self, model: Model) -> str:
         parts, learnt = [f"kept: {self.used}"], self.learnt
-        if room := self.room(model):
+        if room := self.room():
             parts.append(f"room: T60 {room['t60']:.2f} s, level {room['level']:.0f} dB")
         if learnt.held_out:
             losses = ", ".join(f"{name} {100 * loss:.1f}%" for name, loss in learnt.held_out.items())
@@ -63,7 +63,7 @@ class Environment:
         noise = np.mean([quiet_level(clip.spectrum) for clip in clips], axis=0) + offset
         return {"noise": noise * DB, "channel": channel * DB}
 
-    def room(self, model: Model) -> dict[str, float] | None:
+    def room(self) -> dict[str, float] | None:
         """The reverberation time and level of the θ that is used, if it has a room."""
         theta = self.learnt.theta
         if theta is None or "room_level" not in theta or theta["room_level"].mean() * DB < MIN_ROOM_DB:
