@@ -26,6 +26,7 @@ from edlasr.training.presets import PRESETS
 from edlasr.training.settings import AdaptSettings
 
 FORMAT = 2
+SINCE_FORMAT_2 = "floor_", "room_", "means_", "variances_", "typical_"  # how the names of those parameters begin
 MIN_ROOM_DB = -15.0  # a fainter tail is not worth reporting
 
 
@@ -83,9 +84,11 @@ class Environment:
         model.require_compensation(meta["compensation"])
         neutral = model.acoustic.neutral_environment()
         count = len(arrays["steps.noise"])
-        # Format 1 had fewer parameters. Those that it lacks take the values that change nothing.
-        columns = [arrays.get(f"steps.{name}", np.stack([value] * count)) for name, value in neutral.items()]
-        require_shapes(columns, [(count, *value.shape) for value in neutral.values()])
+        later = {f"steps.{name}": value for name, value in neutral.items() if name.startswith(SINCE_FORMAT_2)}
+        if later.keys().isdisjoint(arrays):  # format 1: these take the values that change nothing
+            arrays = arrays | {key: np.stack([value] * count) for key, value in later.items()}
+        columns = [arrays[f"steps.{name}"] for name in neutral]
+        require_shapes(columns, [(max(count, 1), *value.shape) for value in neutral.values()])
         steps = [dict(zip(neutral, step, strict=True)) for step in zip(*columns, strict=True)]
         return cls(model.id, meta["compensation"], Learnt(steps=steps, **meta["learnt"]))
 

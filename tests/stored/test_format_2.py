@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edlasr import Recognizer
+from edlasr import Recognizer, UserError
 from edlasr.recognition.decoding import Decoder
 
 STORED = Path(__file__).parent / "format_2"
@@ -22,3 +22,11 @@ def test_scores(name):
     decoder, front_end = Decoder.of(recognizer.model_, None, recognizer.environment_), recognizer.model_.front_end
     spectra = [front_end.spectrum(np.float32(EXPECTED[f"clip_{number}"] / 32768), 8000) for number in range(3)]
     np.testing.assert_allclose([decoder.decode(one).scores for one in spectra], EXPECTED[name], atol=0.1, rtol=0)
+
+
+@pytest.mark.parametrize("lost", ["steps.channel", "steps.room_level"])
+def test_an_environment_that_lacks_a_parameter_is_refused(lost, tmp_path):
+    arrays = {name: array for name, array in np.load(STORED / "hybrid.env").items() if name != lost}
+    np.savez(tmp_path / "env.npz", **arrays)
+    with pytest.raises(UserError, match="damaged"):
+        Recognizer.load(STORED / "hybrid.model", tmp_path / "env.npz")
