@@ -23,7 +23,7 @@ from edlasr.compensation.passes import Pass, compensate_and_search
 from edlasr.gmm.models import WordModels, columns
 from edlasr.gmm.scoring import expand
 from edlasr.hmm.graph import WordGraph, Words, one_word_of, word_loop
-from edlasr.hmm.search import leaders
+from edlasr.hmm.search import leaders, merged_scores
 
 SPEECH_PENALTY = 30.0  # for each burst of speech, where an utterance may hold several
 
@@ -152,7 +152,7 @@ class MultiPass:
             return full.found.scores
         finalists = [self.finalist(words, full, place) for place in places]
         own = [one.search(self.frames, self.theta).found.scores[0] + one.log_prior for one in finalists]
-        return _merge(full.found.scores, places, as_float32(own))
+        return merged_scores(full.found.scores, places, as_float32(own))
 
     def result(self) -> DecodingResult:
         return DecodingResult.of(self.fast_match.found) if len(self.shortlist) == 1 else self.rescored()
@@ -166,12 +166,5 @@ class MultiPass:
         best = scores.argmax()
         gain = float(rough[places[best]]) - first.silence_score
         return DecodingResult(
-            list(index), _merge(rough, places, scores), rescored[best], full.found.path(best).spans, gain
+            list(index), merged_scores(rough, places, scores), rescored[best], full.found.path(best).spans, gain
         )
-
-
-def _merge(rough: Array, chosen: Array, fine: Array) -> Array:
-    """Scores for all strings: the `fine` ones, and under them the others, as far behind as they were."""
-    merged = np.minimum(rough + (fine.max() - rough.max()), fine.min() - 1)
-    merged[chosen] = fine
-    return merged

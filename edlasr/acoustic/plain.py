@@ -17,9 +17,11 @@ from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import WordModels
 from edlasr.gmm.scoring import Likelihoods, coefficients, expand
 from edlasr.hmm.graph import WordGraph
-from edlasr.hmm.search import search
+from edlasr.hmm.search import leaders, merged_scores, search
 
 SPEECH_GAUSSIANS, SPEECH_WIDENING = 64, 1.5  # a sample of the words' Gaussians, widened, stands for any speech
+MANY_WORDS = 24  # among this many lone words, a rough first pass saves time
+FRAME_STEP, BEAM = 4, 200.0  # of that pass; on dev data, the best word never trailed in it by more than 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,23 @@ class PlainGmm:
             object.__setattr__(self, "coefficients", coefficients(self.word_models))
 
     def decode(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> DecodingResult:
-        return DecodingResult.of(search(graph, self.word_models.topology, self._scores(spectrum), max(nbest, 1)))
+        frames = self._frames(spectrum)
+        if graph.is_one_word and len(graph.arcs) >= MANY_WORDS:
+            return self._in_two_passes(frames, graph, nbest)
+        return DecodingResult.of(search(graph, self.word_models.topology, self._scores(frames), max(nbest, 1)))
+
+    def _in_two_passes(self, frames: Array, graph: WordGraph, nbest: int) -> DecodingResult:
+        """All words are scored on one frame in four, which stands for the others. The leaders get every frame."""
+        models, middles = self.word_models, np.arange(0, len(frames), FRAME_STEP) + FRAME_STEP // 2
+        sampled = self._scores(frames.take(middles, axis=0, mode="clip"))
+        rough = search(graph, models.topology, sampled.repeat(FRAME_STEP, axis=0)[: len(frames)])
+        within_beam = np.count_nonzero(rough.scores >= rough.scores.max() - BEAM)
+        places = leaders(rough.scores, max(within_beam, 2 * nbest), np.inf)
+        words, shortlist = graph.select([rough.strings[place] for place in places])
+        own = models.subset(words)
+        fine = DecodingResult.of(search(shortlist, own.topology, Likelihoods.of(own, frames).state_scores))
+        scores = merged_scores(rough.scores, places, fine.scores)
+        return DecodingResult(rough.strings, scores, (words[fine.words[0]],), fine.spans, fine.gain)
 
     def with_background(self, recorded: Mixture | None) -> AcousticModel:
         speech = Mixture.of_words(self.word_models, SPEECH_GAUSSIANS)
@@ -50,15 +68,18 @@ class PlainGmm:
         return PlainGmm(background.appended_to(self.word_models, STAY), self.cepstra, self.clean_speech, self.theta)
 
     def decode_with_scores(self, spectrum: Array, graph: WordGraph, nbest: int) -> tuple[DecodingResult, FrameScores]:
-        scores = self._scores(spectrum)
+        scores = self._scores(self._frames(spectrum))
         found = search(graph, self.word_models.topology, scores, nbest)
         states = found.path(0).states
         return DecodingResult.of(found), FrameScores.of(states, scores[np.arange(len(states)), states], scores)
 
-    def _scores(self, spectrum: Array) -> Array:
+    def _frames(self, spectrum: Array) -> Array:
         if self.theta is not None:
             spectrum = FeatureCompensation(NoisySpectrum(spectrum), self.theta).clean
-        return Likelihoods.of(self.word_models, expand(self.cepstra.features(spectrum)), self.coefficients).state_scores
+        return expand(self.cepstra.features(spectrum))
+
+    def _scores(self, frames: Array) -> Array:
+        return Likelihoods.of(self.word_models, frames, self.coefficients).state_scores
 
     def decode_speaker(self, spectra: Sequence[Array], graph: WordGraph) -> list[DecodingResult]:
         return [self.decode(spectrum, graph) for spectrum in spectra]

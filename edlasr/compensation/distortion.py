@@ -16,9 +16,9 @@ from edlasr.compensation.model_vts import (
     propagate,
 )
 from edlasr.compensation.options import VtsOptions
-from edlasr.compiled import ONE, ZERO, kernel, summing_kernel
+from edlasr.compiled import ONE, ZERO, inlined, kernel, summing_kernel
 from edlasr.corpus.silence import quiet_frames
-from edlasr.features.cepstra import CEPSTRA
+from edlasr.features.cepstra import CEPSTRA, FEATURES
 from edlasr.gmm.models import columns
 
 # The share of an utterance that the first guess takes for noise. Strings of words have fewer pauses than single ones.
@@ -29,6 +29,7 @@ VARIANCE_FRAMES = 20.0  # how many frames the prior's noise variance is worth
 WARP_PRECISION = 300.0
 MAX_USED_SHARE = 0.4  # where a path uses fewer of the Gaussians than this, picking them out saves time
 NOISE, WARP = CEPSTRA, 2 * CEPSTRA  # where these begin among the unknowns, which open with the channel
+UNKNOWNS = WARP + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +54,8 @@ class DistortionEstimator:
         share = min(max(1 - WORD_FRAMES / len(features), MIN_QUIET_SHARE), MAX_QUIET_SHARE)
         if not one_word:
             share = min(share, max(STRING_QUIET_SHARE, WORD_FRAMES / len(features)))
-        quiet = features.take(quiet_frames(features[:, 0], share), axis=0)
-        average = np.full(len(quiet), 1 / len(quiet), np.float32)
-        mean = average @ quiet
-        mean[CEPSTRA:] = 0
-        trust = len(quiet) / (len(quiet) + VARIANCE_FRAMES)
-        variance = trust * (average @ np.square(quiet - mean)) + (1 - trust) * prior.noise_variance
-        return cls(prior, Distortion(mean[:CEPSTRA], variance, prior.channel, 0.0, options.phase), options.max_warp)
+        noise, variance = _first_guess(features, quiet_frames(features[:, 0], share), prior.noise_variance)
+        return cls(prior, Distortion(noise, variance, prior.channel, 0.0, options.phase), options.max_warp)
 
     def log_prior(self, distortion: Distortion) -> float:
         """Up to a constant."""
@@ -81,64 +77,92 @@ class DistortionEstimator:
         warp_slopes = propagate(jacobian, each_stream(WARP_SLOPE, warped_means), by_variance, NO_NOISE)[0]
         weights = statistics[-1] / variances
         gradient, hessian = _normal_equations(jacobian, warp_slopes, by_mean, weights)
-        to_prior = prior.channel - old.channel, self.start.noise - old.noise, -old.warp
-        step = _solve_with_priors(gradient, hessian, prior.channel_precision, *to_prior)
-        # EM for the noise variance: each frame counts as far as it shows the noise.
-        variance_gradient, precision = _noise_shares(jacobian, by_variance, weights)
-        frames = old.noise_variance * precision
-        scatter = old.noise_variance * np.maximum(frames + 2 * old.noise_variance * variance_gradient, 0)
-        return Distortion(
-            noise=old.noise + step[NOISE:WARP],
-            noise_variance=(scatter + VARIANCE_FRAMES * prior.noise_variance) / (frames + VARIANCE_FRAMES),
-            channel=old.channel + step[:NOISE],
-            warp=min(max(old.warp + float(step[WARP]), -self.max_warp), self.max_warp),
-            phase=old.phase,
-        )
+        expected = prior.channel, prior.channel_precision, self.start.noise
+        channel, noise, warp = _newton_step(gradient, hessian, old.channel, old.noise, old.warp, *expected)
+        variance = _noise_variance(jacobian, by_variance, weights, old.noise_variance, prior.noise_variance)
+        return Distortion(noise, variance, channel, min(max(warp, -self.max_warp), self.max_warp), old.phase)
 
 
 @kernel
-def _solve_with_priors(
-    gradient: Array, hessian: Array, channel_precision: Array, channel: Array, noise: Array, warp: float
-) -> Array:
-    """step = (H + P)⁻¹ (g + P d), by Gauss-Jordan elimination, which overwrites g and H.
+def _first_guess(features: Array, quiet: Array, prior_variance: Array) -> tuple[Array, Array]:
+    """The mean of the quiet frames' statics, and their variance under the prior. The deltas of noise have mean 0."""
+    mean, variance = np.full(FEATURES, ZERO), np.full(FEATURES, ZERO)
+    for t in quiet:
+        for d in range(CEPSTRA):
+            mean[d] += features[t, d] / np.float32(len(quiet))
+    for t in quiet:
+        for d in range(FEATURES):
+            variance[d] += (features[t, d] - mean[d]) * (features[t, d] - mean[d])
+    for d in range(FEATURES):
+        variance[d] = _smoothed(variance[d], len(quiet), prior_variance[d])
+    return mean[:CEPSTRA], variance
 
-    P is the prior's precision, and d, the last three arguments, leads from the present values to its means.
+
+@inlined
+def _smoothed(scatter: float, frames: float, prior_variance: float) -> float:
+    return (scatter + VARIANCE_FRAMES * prior_variance) / (frames + VARIANCE_FRAMES)
+
+
+@kernel
+def _newton_step(
+    gradient: Array,
+    hessian: Array,
+    channel: Array,
+    noise: Array,
+    warp: float,
+    prior_channel: Array,
+    channel_precision: Array,
+    prior_noise: Array,
+) -> tuple[Array, Array, float]:
+    """The channel, the noise and the warp after a step of (H + P)⁻¹ (g + P d). It overwrites g and H.
+
+    P is the prior's precision, and d leads from the present values to its means. The matrix is symmetric and positive
+    definite, so Gaussian elimination needs only its upper triangle, and no pivots.
     """
     for i in range(CEPSTRA):
-        gradient[i] += channel_precision[i] * channel[i]
+        gradient[i] += channel_precision[i] * (prior_channel[i] - channel[i])
         hessian[i, i] += channel_precision[i]
-        gradient[NOISE + i] += NOISE_PRECISION * noise[i]
+        gradient[NOISE + i] += NOISE_PRECISION * (prior_noise[i] - noise[i])
         hessian[NOISE + i, NOISE + i] += NOISE_PRECISION
-    gradient[WARP] += WARP_PRECISION * warp
+    gradient[WARP] -= WARP_PRECISION * warp
     hessian[WARP, WARP] += WARP_PRECISION
-    for i in range(WARP + 1):
-        for row in range(WARP + 1):
-            factor = ZERO if row == i else hessian[row, i] / hessian[i, i]
+    for i in range(UNKNOWNS):
+        for row in range(i + 1, UNKNOWNS):
+            factor = hessian[i, row] / hessian[i, i]
             gradient[row] -= factor * gradient[i]
-            for column in range(WARP + 1):
+            for column in range(np.uint64(row), np.uint64(UNKNOWNS)):
                 hessian[row, column] -= factor * hessian[i, column]
-    step = np.empty(WARP + 1, np.float32)
-    for i in range(WARP + 1):
-        step[i] = gradient[i] / hessian[i, i]
-    return step
+    step = gradient
+    for i in range(UNKNOWNS - 1, -1, -1):
+        for column in range(i + 1, UNKNOWNS):
+            step[i] -= hessian[i, column] * step[column]
+        step[i] /= hessian[i, i]
+    new_channel, new_noise = np.empty(CEPSTRA, np.float32), np.empty(CEPSTRA, np.float32)
+    for i in range(CEPSTRA):
+        new_channel[i], new_noise[i] = channel[i] + step[i], noise[i] + step[NOISE + i]
+    return new_channel, new_noise, warp + step[WARP]
 
 
 @summing_kernel
-def _noise_shares(jacobian: Array, by_variance: Array, weights: Array) -> tuple[Array, Array]:
-    """Σ (1 - Gdd) ∂L/∂σ² and Σ (1 - Gdd) γ / σ² over the Gaussians, for each feature d."""
-    gradient, precision = np.full(len(weights), ZERO), np.full(len(weights), ZERO)
-    for d in range(len(weights)):
-        diagonal, gradient_sum, precision_sum = jacobian[PAIR[d % CEPSTRA, d % CEPSTRA]], ZERO, ZERO
+def _noise_variance(jacobian: Array, by_variance: Array, weights: Array, old: Array, prior_variance: Array) -> Array:
+    """An EM step, in which each frame counts as far as it shows the noise. For feature d, summed over the Gaussians:
+
+    frames = σn² Σ (1 - Gdd) γ / σ²        scatter = σn² (frames + 2 σn² Σ (1 - Gdd) ∂L/∂σ²)
+    """
+    variance = np.empty(FEATURES, np.float32)
+    for d in range(FEATURES):
+        diagonal, gradient, precision = jacobian[PAIR[d % CEPSTRA, d % CEPSTRA]], ZERO, ZERO
         for n in range(weights.shape[1]):
-            gradient_sum += (ONE - diagonal[n]) * by_variance[d, n]
-            precision_sum += (ONE - diagonal[n]) * weights[d, n]
-        gradient[d], precision[d] = gradient_sum, precision_sum
-    return gradient, precision
+            gradient += (ONE - diagonal[n]) * by_variance[d, n]
+            precision += (ONE - diagonal[n]) * weights[d, n]
+        frames = old[d] * precision
+        variance[d] = _smoothed(old[d] * max(frames + 2 * old[d] * gradient, 0), frames, prior_variance[d])
+    return variance
 
 
 @summing_kernel
 def _normal_equations(jacobian: Array, warp_slopes: Array, by_mean: Array, weights: Array) -> tuple[Array, Array]:
-    """The gradient (27,) and the Gauss-Newton Hessian of the channel, the noise and the warp.
+    """The gradient (27,) of the channel, the noise and the warp, and the upper triangle of their Gauss-Newton Hessian.
 
     A noisy mean moves by J = [G, I - G, v] with them, where v is its slope with the warp, and the first two blocks act
     on the statics alone. With e = ∂L/∂μ and W = γ / σ², summed over the Gaussians:
@@ -148,7 +172,7 @@ def _normal_equations(jacobian: Array, warp_slopes: Array, by_mean: Array, weigh
     The noise's blocks follow from the channel's: for instance (I - G) W G = W G - G W G.
     """
     count = weights.shape[1]
-    gradient, hessian = np.zeros(WARP + 1), np.zeros((WARP + 1, WARP + 1))
+    gradient, hessian = np.zeros(UNKNOWNS), np.zeros((UNKNOWNS, UNKNOWNS))
     g_w = np.zeros((CEPSTRA, CEPSTRA))
     for d in range(len(weights)):
         v_e, v_w_v, v_w = ZERO, ZERO, ZERO
@@ -159,7 +183,7 @@ def _normal_equations(jacobian: Array, warp_slopes: Array, by_mean: Array, weigh
         gradient[WARP] += v_e
         hessian[WARP, WARP] += v_w_v
         if d < CEPSTRA:
-            hessian[WARP, NOISE + d] = v_w
+            hessian[NOISE + d, WARP] = v_w
     for i in range(CEPSTRA):
         for j in range(CEPSTRA):
             slope, g_e, g_w_entry, g_w_v = jacobian[PAIR[i, j]], ZERO, ZERO, ZERO
@@ -168,7 +192,7 @@ def _normal_equations(jacobian: Array, warp_slopes: Array, by_mean: Array, weigh
                 g_w_entry += slope[n] * weights[j, n]
                 g_w_v += slope[n] * weights[j, n] * warp_slopes[j, n]
             gradient[i] += g_e
-            hessian[WARP, i] += g_w_v
+            hessian[i, WARP] += g_w_v
             g_w[i, j] = g_w_entry
     for i in range(CEPSTRA):
         e, w = ZERO, ZERO
@@ -176,17 +200,14 @@ def _normal_equations(jacobian: Array, warp_slopes: Array, by_mean: Array, weigh
             e += by_mean[i, n]
             w += weights[i, n]
         gradient[NOISE + i] = e - gradient[i]
-        hessian[WARP, NOISE + i] -= hessian[WARP, i]
-        hessian[i, WARP], hessian[NOISE + i, WARP] = hessian[WARP, i], hessian[WARP, NOISE + i]
+        hessian[NOISE + i, WARP] -= hessian[i, WARP]
         for j in range(i + 1):
             g_w_g = ZERO
             for k in range(CEPSTRA):
                 left, right, middle = jacobian[PAIR[i, k]], jacobian[PAIR[j, k]], weights[k]
                 for n in range(count):
                     g_w_g += left[n] * middle[n] * right[n]
-            hessian[i, j] = hessian[j, i] = g_w_g
-            hessian[i, NOISE + j] = hessian[NOISE + j, i] = g_w[i, j] - g_w_g
-            hessian[j, NOISE + i] = hessian[NOISE + i, j] = g_w[j, i] - g_w_g
-            noise_block = g_w_g - g_w[i, j] - g_w[j, i] + (w if i == j else ZERO)
-            hessian[NOISE + i, NOISE + j] = hessian[NOISE + j, NOISE + i] = noise_block
+            hessian[j, i] = g_w_g
+            hessian[i, NOISE + j], hessian[j, NOISE + i] = g_w[i, j] - g_w_g, g_w[j, i] - g_w_g
+            hessian[NOISE + j, NOISE + i] = g_w_g - g_w[i, j] - g_w[j, i] + (w if i == j else ZERO)
     return gradient, hessian

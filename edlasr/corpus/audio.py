@@ -8,7 +8,7 @@ import os
 import stat
 import struct
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import IO, Protocol
 
 import numpy as np
@@ -68,24 +68,25 @@ def decode(file: IO[bytes]) -> Iterator[Decoder]:
     size = _size(file)
     if size == 0:
         raise UserError("the file is empty")
-    with ExitStack() as stack:
-        if size is None or not _is_complete_wav(file, size):
-            from edlasr.corpus.ffmpeg import open_ffmpeg
+    is_wav = size is not None and _is_complete_wav(file, size)
+    if file.seekable():
+        file.seek(0)
+    if not is_wav:
+        from edlasr.corpus.ffmpeg import open_ffmpeg
 
-            yield stack.enter_context(open_ffmpeg(file, live=size is None))
-            return
-        try:
-            yield WavDecoder(stack.enter_context(soundfile.SoundFile(file.fileno(), closefd=False)))
-        except soundfile.LibsndfileError as error:
-            raise UserError(f"damaged, or not audio ({error.error_string})") from error
+        with open_ffmpeg(file, live=size is None) as decoder:
+            yield decoder
+        return
+    try:
+        with soundfile.SoundFile(file.fileno(), closefd=False) as sound:
+            yield WavDecoder(sound)
+    except soundfile.LibsndfileError as error:
+        raise UserError(f"damaged, or not audio ({error.error_string})") from error
 
 
 def _size(file: IO[bytes]) -> int | None:
     """None for a pipe."""
-    if not file.seekable():
-        return None
     status = os.fstat(file.fileno())
-    file.seek(0)
     return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
@@ -94,19 +95,14 @@ def _is_complete_wav(file: IO[bytes], size: int) -> bool:
 
     A recorder that writes to a pipe, or is cut off, leaves that length too small.
     """
-
-    def read(position: int, count: int) -> bytes:
-        file.seek(position)
-        content = file.read(count)
-        file.seek(0)
-        return content
-
-    opening = read(0, 12)
+    file.seek(0)
+    opening = file.read(12)
     if opening[:4] not in (b"RIFF", b"RF64") or opening[8:] != b"WAVE":
         return False
     position = len(opening)
     while size - position > MAX_TRAILER_BYTES:
-        name, length = struct.unpack("<4sI", read(position, 8))
+        file.seek(position)
+        name, length = struct.unpack("<4sI", file.read(8))
         if name == b"RIFF":
             raise UserError(
                 "this is several WAV files joined end to end; join them with an audio editor, sox or ffmpeg"

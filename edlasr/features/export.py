@@ -48,16 +48,16 @@ def export_features(
 ) -> None:
     from kaldiio import save_mat
 
-    places = {}
-    with atomic(ark) as scratch, scratch.open("wb") as file:
+    places, path = {}, str(ark.absolute())
+    with atomic(ark) as scratch, scratch.open("wb", buffering=1 << 20) as file:
         for piece in workers.map(partial(_features, rate, cmn), batched(utterances, CHUNK_SIZE), "features"):
             for key, features in piece:
                 file.write(f"{key} ".encode())
-                places[key] = f"{ark.absolute()}:{file.tell()}"
+                places[key] = f"{path}:{file.tell()}"
                 save_mat(file, features)
     write_table(scp, places)
 
 
 def _features(rate: int, cmn: bool, utterances: Sequence[Utterance]) -> list[tuple[str, Array]]:
-    front_end = FrontEnd.at(require_rate(rate))
-    return [(one.id, Cepstra(cmn=cmn).features(front_end.spectrum(*one.read()))) for one in utterances]
+    front_end, cepstra = FrontEnd.at(require_rate(rate)), Cepstra(cmn=cmn)
+    return [(one.id, cepstra.features(front_end.spectrum(*one.read()))) for one in utterances]

@@ -116,6 +116,13 @@ def leaders(scores: Array, count: int, beam: float) -> Array:
     return best[scores[best] >= scores[best[0]] - beam]
 
 
+def merged_scores(rough: Array, chosen: Array, fine: Array) -> Array:
+    """Scores for all strings: the `fine` ones, and under them the others, as far behind as they were."""
+    merged = np.minimum(rough + (fine.max() - rough.max()), fine.min() - 1)
+    merged[chosen] = fine
+    return merged
+
+
 def stretch(frames: Array, count: int) -> Array:
     """Repeat frames evenly until there are `count` of them, so that quick speech can still pass every state."""
     return frames if len(frames) >= count else frames[np.arange(count) * len(frames) // count]
