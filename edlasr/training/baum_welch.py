@@ -6,6 +6,7 @@ words, has no variance floor, and turns an unused Gaussian into NaN.
 
 import logging
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -61,13 +62,11 @@ def forward_backward_expectation(likelihoods: Likelihoods, graph: WordGraph) -> 
     scores, topology = likelihoods.state_scores, likelihoods.models.topology
     occupancies, log_likelihood = np.zeros(scores.shape[::-1], np.float32), 0.0
     for words, frames in _parts(graph, topology, scores):
-        states, start, transitions, end = _chain(topology, words)
+        states, hmm, end = _prescored(topology, words)
         own = scores[frames, states]
         peaks = own.max(axis=1, keepdims=True)
         scaled = np.exp(np.maximum(own - peaks, MIN_LOG_RATIO)).astype(float)
         scaled[-1] *= np.maximum(end, UNFINISHED)
-        hmm = PrescoredHMM(len(states), implementation="scaling")
-        hmm.startprob_, hmm.transmat_ = start, transitions
         with config_context(assume_finite=True):
             log_probability, posteriors = hmm.score_samples(scaled)
         log_likelihood += log_probability + float(peaks.sum())
@@ -75,6 +74,15 @@ def forward_backward_expectation(likelihoods: Likelihoods, graph: WordGraph) -> 
         occupancies[:, frames] = owners.astype(float) @ posteriors.T
     occupancies[occupancies < MIN_OCCUPANCY] = 0
     return Sums(likelihoods.expected_statistics(occupancies), log_likelihood)
+
+
+@lru_cache(maxsize=1)  # the takes of one transcript come one after another
+def _prescored(topology: Topology, words: Words) -> tuple[Array, PrescoredHMM, Array]:
+    """The states of the `_chain`, its HMM, and its weights for ending."""
+    states, start, transitions, end = _chain(topology, words)
+    hmm = PrescoredHMM(len(states), implementation="scaling")
+    hmm.startprob_, hmm.transmat_ = start, transitions
+    return states, hmm, end
 
 
 def _parts(graph: WordGraph, topology: Topology, scores: Array) -> Iterator[tuple[Words, slice]]:

@@ -1,6 +1,6 @@
 """Labelled utterances, and summing their statistics on the workers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import groupby
@@ -15,7 +15,7 @@ from edlasr.gmm.estimation import estimate
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.graph import WordGraph, Words, list_of, renumbered, vocabulary_of
 from edlasr.hmm.search import stretch
-from edlasr.jobs import Workers
+from edlasr.jobs import Workers, subsample
 
 BATCH_FRAMES = 25_000
 MIN_CLEANER_TAKES = 12
@@ -69,11 +69,23 @@ class TrainingSet:
         """For each word, the half of its examples that have the deepest pauses."""
         energies = (one.spectrum[:, -1] for one in self.examples)
         floors = [energy[quiet_frames(energy, 0.1)[-1]] for energy in energies]
+        by_word = self._by_word(np.argsort(floors, kind="stable").tolist())
+        return self._only(own[: max(len(own) // 2, MIN_CLEANER_TAKES)] for own in by_word)
+
+    def sample(self, takes: int, turn: int) -> "TrainingSet":
+        """For each word, from `takes` to twice as many of its examples, if it has them. Another `turn` gives others."""
+        return self._only(subsample(own, 2 * takes, turn) for own in self._by_word(range(len(self.examples))))
+
+    def _by_word(self, order: Iterable[int]) -> list[list[int]]:
+        """The numbers of the examples that hold each word, in this order."""
         by_word: list[list[int]] = [[] for _ in range(self.word_count)]
-        for index in np.argsort(floors, kind="stable"):
+        for index in order:
             for word in set(self.examples[index].words):
-                by_word[word].append(int(index))
-        chosen = {index for own in by_word for index in own[: max(len(own) // 2, MIN_CLEANER_TAKES)]}
+                by_word[word].append(index)
+        return by_word
+
+    def _only(self, groups: Iterable[Sequence[int]]) -> "TrainingSet":
+        chosen = {index for group in groups for index in group}
         return replace(self, examples=[self.examples[index] for index in sorted(chosen)])
 
     def accumulate(

@@ -1,5 +1,6 @@
 """Maximum-likelihood training as HTK does it: cut each word evenly, then Viterbi passes while the mixtures split."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from edlasr.training.examples import Sums, TrainingSet
 
 FIRST_PASSES = 4
 PASSES_PER_SPLIT = 2
+SAMPLE_TAKES = 12  # of a word, for each Gaussian in its states
 
 Expectation = Callable[[Likelihoods, WordGraph], Sums]  # the E step for one transcript
 
@@ -32,12 +34,15 @@ def initial_models(data: TrainingSet, spans: Sequence[Array], states: Array, wor
 
 
 def train_viterbi(data: TrainingSet, models: WordModels, sizes: Array, seed: int, workers: Workers) -> WordModels:
-    """Grow the models to `sizes[state]` Gaussians."""
-    rng, passes = np.random.default_rng(seed), FIRST_PASSES
+    """Grow the models to `sizes[state]` Gaussians. Each pass but the last takes only a sample of the data."""
+    rng, passes, turns = np.random.default_rng(seed), FIRST_PASSES, itertools.count()
     while True:
-        for _ in range(passes):
-            models = data.estimate(models, data.accumulate(models, viterbi_sums, workers).statistics)
-        if len(models.log_weights) == sizes.sum():
+        is_grown = len(models.log_weights) == sizes.sum()
+        for number in range(passes):
+            is_last = is_grown and number == passes - 1
+            own = data if is_last else data.sample(SAMPLE_TAKES * models.mixture_sizes[1:].max(), next(turns))
+            models = own.estimate(models, own.accumulate(models, viterbi_sums, workers).statistics)
+        if is_grown:
             return models
         models, passes = split(models, sizes, rng), PASSES_PER_SPLIT
 
