@@ -19,11 +19,11 @@ from edlasr.compensation.environment import Parameters, with_offsets
 from edlasr.compensation.model_set import ModelSet
 from edlasr.compensation.model_vts import Distortion
 from edlasr.compensation.options import VtsOptions
-from edlasr.compensation.passes import Pass, compensate_and_search
+from edlasr.compensation.passes import Pass, compensate_and_search, noisy_scores
 from edlasr.gmm.models import WordModels, columns
 from edlasr.gmm.scoring import expand
 from edlasr.hmm.graph import WordGraph, Words, one_word_of, word_loop
-from edlasr.hmm.search import leaders, merged_scores
+from edlasr.hmm.search import Search, leaders, merged_scores, search
 
 SPEECH_PENALTY = 30.0  # for each burst of speech, where an utterance may hold several
 
@@ -93,10 +93,21 @@ class MultiPass:
         return distortion
 
     @cached_property
-    def fast_match(self) -> Pass:
+    def fast_scores(self) -> Array:
+        """Of the fast-match models' states, without any added scores."""
+        return noisy_scores(self.models.fast_match, self.frames, self.distortion)
+
+    @cached_property
+    def fast_match(self) -> Search:
         pruning = max(self.options.shortlist, self.nbest), np.inf if self.nbest else self.options.shortlist_beam
-        added = None if self.added is None else self.added.of_states(slice(None))
-        return compensate_and_search(self.models.fast_match, self.frames, self.distortion, self.graph, *pruning, added)
+        scores = self.fast_scores if self.added is None else self.fast_scores + self.added.of_states(slice(None))
+        return search(self.graph, self.models.fast_match.topology, scores, *pruning)
+
+    def _refined_on_fast_match(self) -> Distortion:
+        """One step on the path of its best string."""
+        words, graph = self.graph.select(self.shortlist[:1])
+        models, added = self.models.fast_match.subset(words), self._added_for(words)
+        return compensate_and_search(models, self.frames, self.distortion, graph, added=added).refined(self.estimator)
 
     def _added_for(self, words: Words) -> Array | None:
         if self.added is None:
@@ -110,7 +121,7 @@ class MultiPass:
 
     @cached_property
     def shortlist(self) -> list[Words]:
-        found, options = self.fast_match.found, self.options
+        found, options = self.fast_match, self.options
         count = options.shortlist * max(len(found.strings[int(found.scores.argmax())]), 1)
         return [found.strings[index] for index in leaders(found.scores, count, options.shortlist_beam)]
 
@@ -124,7 +135,7 @@ class MultiPass:
         words, graph = self.graph.narrowed(self.shortlist)
         distortion = self.distortion
         if not self._is_lone_word:
-            distortion = self.fast_match.refined(self.estimator, self.fast_match.found.scores.argmax())
+            distortion = self._refined_on_fast_match()
             distortion = distortion if self.theta is None else with_offsets(distortion, self.theta)
         return words, self.full_pass(words, graph, distortion, self.options.finalists)
 
@@ -155,10 +166,10 @@ class MultiPass:
         return merged_scores(full.found.scores, places, as_float32(own))
 
     def result(self) -> DecodingResult:
-        return DecodingResult.of(self.fast_match.found) if len(self.shortlist) == 1 else self.rescored()
+        return DecodingResult.of(self.fast_match) if len(self.shortlist) == 1 else self.rescored()
 
     def rescored(self) -> DecodingResult:
-        first, (words, full), scores = self.fast_match.found, self.full, self.final_scores
+        first, (words, full), scores = self.fast_match, self.full, self.final_scores
         rescored = [tuple(words[word] for word in string) for string in full.found.strings]
         index = {string: place for place, string in enumerate(first.strings)}
         places = np.array([index.setdefault(string, len(index)) for string in rescored])

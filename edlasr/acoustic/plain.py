@@ -21,7 +21,7 @@ from edlasr.hmm.search import leaders, merged_scores, search
 
 SPEECH_GAUSSIANS, SPEECH_WIDENING = 64, 1.5  # a sample of the words' Gaussians, widened, stands for any speech
 MANY_WORDS = 24  # among this many lone words, a rough first pass saves time
-FRAME_STEP, BEAM = 4, 200.0  # of that pass; on dev data, the best word never trailed in it by more than 120
+FRAME_STEP, BEAM = 3, 200.0  # of that pass; on dev data, the best word trailed in it by 163 at most
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +50,12 @@ class PlainGmm:
         return DecodingResult.of(search(graph, self.word_models.topology, self._scores(frames), max(nbest, 1)))
 
     def _in_two_passes(self, frames: Array, graph: WordGraph, nbest: int) -> DecodingResult:
-        """All words are scored on one frame in four, which stands for the others. The leaders get every frame."""
+        """All words are scored on one frame in three, which stands for the others. The leaders get every frame."""
         models, middles = self.word_models, np.arange(0, len(frames), FRAME_STEP) + FRAME_STEP // 2
         sampled = self._scores(frames.take(middles, axis=0, mode="clip"))
         rough = search(graph, models.topology, sampled.repeat(FRAME_STEP, axis=0)[: len(frames)])
-        within_beam = np.count_nonzero(rough.scores >= rough.scores.max() - BEAM)
-        places = leaders(rough.scores, max(within_beam, 2 * nbest), np.inf)
+        last_wanted = leaders(rough.scores, max(nbest, 1), np.inf)[-1]
+        places = np.flatnonzero(rough.scores >= rough.scores[last_wanted] - BEAM)
         words, shortlist = graph.select([rough.strings[place] for place in places])
         own = models.subset(words)
         fine = DecodingResult.of(search(shortlist, own.topology, Likelihoods.of(own, frames).state_scores))

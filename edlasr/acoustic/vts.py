@@ -13,14 +13,13 @@ from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores
 from edlasr.arrays import Array, posteriors
 from edlasr.compensation.environment import Parameters, models_in, neutral_environment
 from edlasr.compensation.model_set import ModelSet
-from edlasr.compensation.model_vts import compensate
 from edlasr.compensation.options import VtsOptions
+from edlasr.compensation.passes import noisy_scores
 from edlasr.compensation.room import Dereverberation
 from edlasr.compensation.speaker import SpeakerStatistics, StateShifts, transform_means
 from edlasr.features.cepstra import Cepstra
 from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import WordModels
-from edlasr.gmm.scoring import Likelihoods
 from edlasr.hmm.graph import WordGraph
 from edlasr.jobs import subsample
 
@@ -83,11 +82,9 @@ class VtsGmm:
         """Words are scored under a distortion that was refined on their path, and the background under its own."""
         full, best, states = passes.full[1], passes.final_scores.argmax(), passes.states
         own_states, distortion = full.found.path(best).states, full.refined(passes.estimator, best)
-        path_scores, all_scores = (
-            Likelihoods.of(compensate(models, distortion).noisy, passes.frames).state_scores
-            for models in (full.compensated.clean, self.models.fast_match)
-        )
-        all_scores[:, -1] = passes.fast_match.likelihoods.state_scores[:, -1]
+        path_scores = noisy_scores(full.compensated.clean, passes.frames, distortion)
+        all_scores = noisy_scores(self.models.fast_match, passes.frames, distortion)
+        all_scores[:, -1] = passes.fast_scores[:, -1]
         path = path_scores[np.arange(len(states)), own_states]
         return FrameScores.of(states, path, all_scores, passes.estimator.log_prior(distortion))
 

@@ -11,6 +11,9 @@ from edlasr.gmm.models import WordModels
 from edlasr.gmm.scoring import ONLY_STRING, Likelihoods
 from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.search import Search, search
+from edlasr.hmm.topology import SILENCE
+
+PART_GAUSSIANS = 700
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,3 +52,19 @@ def compensate_and_search(
     likelihoods = Likelihoods.of(compensated.noisy, frames)
     scores = likelihoods.state_scores if added is None else likelihoods.state_scores + added
     return Pass(compensated, likelihoods, search(graph, models.topology, scores, nbest, beam))
+
+
+def noisy_scores(models: WordModels, frames: Array, distortion: Distortion) -> Array:
+    """Just the state scores of a pass. Many words are taken a few at a time, so that their arrays stay in the cache."""
+
+    def scores_of(part: WordModels) -> Array:
+        return Likelihoods.of(compensate(part, distortion).noisy, frames).state_scores
+
+    part_count, first_state = round(len(models.log_weights) / PART_GAUSSIANS), models.topology.first_state
+    if part_count < 3:
+        return scores_of(models)
+    scores = np.empty((len(frames), first_state[-1]), np.float32)
+    for words in filter(len, np.array_split(np.arange(models.topology.word_count), part_count)):
+        own = scores_of(models.subset(words))
+        scores[:, SILENCE], scores[:, first_state[words[0]] : first_state[words[-1] + 1]] = own[:, SILENCE], own[:, 1:]
+    return scores

@@ -62,13 +62,13 @@ def resolve(kind: type[T], recipe: str, folder: Path, config: str | None, flags:
     file and the flags of earlier runs, except where a new or edited config file sets the same key.
     """
     memory, conf = Memory.of(folder, recipe), RECIPES / recipe / "conf"
-    defaults = merged_scores(
+    defaults = _merge(
         _read_layer(RECIPES / BASES.get(recipe, recipe) / "conf" / "default.yaml"), _read_layer(conf / "default.yaml")
     )
 
     def settings_of(path: str | None, contents: Mapping[str, Any], flags: Mapping[str, Any]) -> T:
         with blame(path or "settings"):
-            return _validate(kind, merged_scores(merged_scores(defaults, contents), flags), Path(path or ".").parent)
+            return _validate(kind, _merge(_merge(defaults, contents), flags), Path(path or ".").parent)
 
     path = memory.config if config is None else _find_config(config, conf)
     if path is not None and (config is not None or Path(path).exists()):
@@ -108,12 +108,12 @@ def _read_layer(path: Path) -> dict[str, Any]:
         return content
 
 
-def merged_scores(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     """A section that is left empty changes nothing."""
     merged = dict(base)
     for key, value in over.items():
         is_section = isinstance(base.get(key), dict) and isinstance(value or {}, dict)
-        merged[key] = merged_scores(base[key], value or {}) if is_section else value
+        merged[key] = _merge(base[key], value or {}) if is_section else value
     return merged
 
 

@@ -9,6 +9,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from kaldialign import edit_distance
@@ -20,7 +21,7 @@ from edlasr.compensation.passes import Pass, compensate_and_search
 from edlasr.compiled import ONE, kernel
 from edlasr.features.cepstra import FEATURES
 from edlasr.gmm.models import WordModels
-from edlasr.hmm.graph import WordGraph, Words
+from edlasr.hmm.graph import WordGraph, Words, one_word_of
 from edlasr.hmm.search import Search, leaders, stretch
 from edlasr.jobs import Workers, batched, progress
 from edlasr.training.augment import Augmenter
@@ -32,11 +33,21 @@ RESOLUTION = np.float32(2.0**-20)  # of the gradients that are summed
 ACOUSTIC_SCALE = 0.03  # κ
 BOOST = 40.0  # b: by how much the true string should lead, for each error of a competitor
 COMPETITORS = 5  # of a lone word; a string gets one more for each further word
+NEIGHBOURS = 128  # in a vocabulary of over twice as many lone words, a word competes with only its nearest
+SKETCH_STATES = 8  # words are compared at this many points
 SEARCH_NBEST, SEARCH_BEAM = 3, 200.0  # for finding the competitors in a graph that is no list
 NEGLIGIBLE = 0.02  # an utterance whose competitors share less posterior than this teaches nothing
 RATE = 0.06
 VARIANCE_RATE = 0.5  # relative to the means'
 MOMENTUM = 0.7
+
+
+class Draw(NamedTuple):
+    """One presentation. `rivals`, if there are any, are its word and the only others that may compete with it."""
+
+    number: int
+    example: Example
+    rivals: Array | None
 
 
 @dataclass(frozen=True)
@@ -53,7 +64,12 @@ class MmiTrainer:
         epochs = math.ceil(presentations / len(examples))
         order = np.concatenate([np.zeros(0, int), *(rng.permutation(len(examples)) for _ in range(epochs))])
         words_each = max(sum(len(one.words) for one in examples) / len(examples), 1)
-        draws = list(enumerate(examples[index] for index in order[:presentations]))
+        is_large = self.graph.is_one_word and acoustic.word_models.topology.word_count > 2 * NEIGHBOURS
+        near = nearest_words(acoustic.models.fast_match, NEIGHBOURS) if is_large else None
+        draws = [
+            Draw(number, examples[index], None if near is None else near[examples[index].words[0]])
+            for number, index in enumerate(order[:presentations])
+        ]
         batches, start = batched(draws, math.ceil(BATCH_WORDS / words_each)), acoustic.models
         optimisers = _Adam(start.fast_match), _Adam(start.words)
         models = replace(start, drift=np.zeros(0))  # the workers have no use for it
@@ -66,7 +82,7 @@ class MmiTrainer:
             models = replace(models, fast_match=fast_match, words=words)
         return replace(acoustic, models=replace(models, drift=start.drift + models.words.means - start.words.means))
 
-    def _gradients(self, acoustic: VtsGmm, draws: Sequence[tuple[int, Example]]) -> list[Array]:
+    def _gradients(self, acoustic: VtsGmm, draws: Sequence[Draw]) -> list[Array]:
         """For the fast-match and the full models, (79, gaussians): means, variances, and the log weight.
 
         Each draw is varied by its own number and the sums are exact, so it does not matter how a batch is divided.
@@ -74,16 +90,13 @@ class MmiTrainer:
         both = acoustic.models.fast_match, acoustic.models.words
         totals = [np.zeros((2 * FEATURES + 1, len(models.log_weights))) for models in both]
         topology = acoustic.word_models.topology
-        options = replace(acoustic.options, shortlist=SEARCH_NBEST, shortlist_beam=SEARCH_BEAM)
-        for number, example in draws:
+        for number, example, rivals in draws:
             spectrum, rng = example.spectrum, np.random.default_rng([self.seed, number])
             if self.augmenter:
                 spectrum = self.augmenter.vary(spectrum, rng, not self.graph.is_one_word).spectrum
             needed = max(topology.state_counts.max(), topology.state_counts[list(example.words)].sum())
-            passes = MultiPass(
-                acoustic.models, acoustic.cepstra.features(stretch(spectrum, needed)), self.graph, options
-            )
-            strings, errors = _with_competitors(example.words, passes.fast_match.found)
+            features = acoustic.cepstra.features(stretch(spectrum, needed))
+            passes, strings, errors = self._competition(acoustic, features, example.words, rivals)
             if len(strings) == 1:
                 continue
             words, graph = self.graph.select(strings)
@@ -93,6 +106,31 @@ class MmiTrainer:
                 if weights[0] >= NEGLIGIBLE:
                     _add_gradient(total, models.gaussians_of(words), done, weights)
         return totals
+
+    def _competition(
+        self, acoustic: VtsGmm, features: Array, truth: Words, rivals: Array | None
+    ) -> tuple[MultiPass, list[Words], Array]:
+        """The first passes over an utterance, and what `_with_competitors` makes of them."""
+        options = replace(acoustic.options, shortlist=SEARCH_NBEST, shortlist_beam=SEARCH_BEAM)
+        if rivals is None:
+            passes = MultiPass(acoustic.models, features, self.graph, options)
+            return passes, *_with_competitors(truth, passes.fast_match)
+        models = replace(acoustic.models, fast_match=acoustic.models.fast_match.subset(rivals))
+        passes = MultiPass(models, features, one_word_of(len(rivals)), options)
+        strings, errors = _with_competitors((0,), passes.fast_match)
+        return passes, [(int(rivals[place]),) for (place,) in strings], errors
+
+
+def nearest_words(models: WordModels, count: int) -> Array:
+    """(words, count): each word, and then those whose means are nearest to its own at a few evenly spaced states."""
+    from sklearn.neighbors import NearestNeighbors
+
+    topology, scale = models.topology, np.sqrt(models.variances.mean(axis=1))
+    shares = (np.arange(SKETCH_STATES) + 0.5) / SKETCH_STATES
+    states = topology.first_state[:-1, None] + (shares * topology.state_counts[:, None]).astype(int)
+    sketches = (models.means.T[models.first_gaussian[states]] / scale).reshape(len(states), -1)
+    others = NearestNeighbors(n_neighbors=count - 1).fit(sketches).kneighbors(return_distance=False)
+    return np.column_stack([np.arange(len(others)), others])
 
 
 def boosted_posteriors(scores: Array, errors: Array) -> Array:

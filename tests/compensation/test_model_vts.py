@@ -9,7 +9,7 @@ from scipy.special import expit
 from edlasr.arrays import as_float32
 from edlasr.compensation.distortion import DistortionEstimator, Prior
 from edlasr.compensation.model_vts import WARP_SLOPE, Distortion, compensate, warping
-from edlasr.compensation.passes import compensate_and_search
+from edlasr.compensation.passes import PART_GAUSSIANS, compensate_and_search, noisy_scores
 from edlasr.features.cepstra import DCT
 from edlasr.gmm.scoring import expand
 from edlasr.hmm.graph import one_word_of
@@ -35,6 +35,13 @@ def test_against_the_formulae_one_gaussian_at_a_time(random_models, distortion):
         variance = slope**2 @ models.variances[:, n] + (1 - np.diag(slope)) * distortion.noise_variance
         np.testing.assert_allclose(noisy.means[:, n], np.r_[static, (slope @ mean)[13:]], atol=1e-4)
         np.testing.assert_allclose(noisy.variances[:, n], variance, rtol=1e-4)
+
+
+def test_many_words_score_the_same_in_parts(random_models, distortion, rng):
+    models, frames = random_models(rng.integers(1, 30, 150)), expand(rng.standard_normal((40, 39), np.float32))
+    assert len(models.log_weights) > 3 * PART_GAUSSIANS
+    whole = one_pass(models, frames, distortion).likelihoods.state_scores
+    np.testing.assert_allclose(noisy_scores(models, frames, distortion), whole, atol=1e-3)
 
 
 def test_a_warp_moves_a_spectral_peak_and_can_be_undone():

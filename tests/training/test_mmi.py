@@ -9,7 +9,7 @@ from edlasr import Recognizer, UserError
 from edlasr.features.frontend import band_centres
 from edlasr.features.levels import quiet_level
 from edlasr.jobs import ONE_WORKER, Workers
-from edlasr.training import augment
+from edlasr.training import augment, mmi
 from edlasr.training.augment import Augmenter, Variety
 from edlasr.training.excerpts import read_excerpts
 from edlasr.training.mmi import MmiTrainer, boosted_posteriors
@@ -37,6 +37,28 @@ def test_mmi_raises_its_objective(connected, unseen, strings, examples_of):
     assert objective(after) > objective(model.acoustic) / 2
     only_full = replace(after, models=replace(after.models, fast_match=model.acoustic.models.fast_match))
     assert objective(only_full) > objective(model.acoustic)
+
+
+def test_the_nearest_words_of_a_large_vocabulary_are_its_near_copies(random_models, rng):
+    models = random_models([4, 9, 6])
+    tripled = models.extended(models).extended(models)
+    tripled = tripled.with_gaussians(tripled.means + rng.normal(0, 0.1, tripled.means.shape), tripled.variances)
+    for word, near in enumerate(mmi.nearest_words(tripled, 3)):
+        assert (near[0], set(near % 3)) == (word, {word % 3})
+
+
+def test_mmi_against_the_nearest_words_alone_lowers_the_expected_errors(unseen, examples_of, monkeypatch):
+    monkeypatch.setattr(mmi, "NEIGHBOURS", 2)
+    model = Recognizer(epochs=0, mixtures=2, sample_rate=8000).fit(unseen.clean[:48], unseen.words[:48]).model_
+    examples = examples_of(model, unseen.noisy[48:], unseen.words[48:])
+
+    def loss(acoustic):
+        results = [acoustic.decode(one.spectrum, model.graph) for one in examples]
+        errors = [np.float32(np.arange(6) != one.words[0]) for one in examples]
+        return np.mean([boosted_posteriors(one.scores, own) @ own for one, own in zip(results, errors, strict=True)])
+
+    after = MmiTrainer(model.graph, None, 0).train(model.acoustic, examples, 10 * len(examples), ONE_WORKER)
+    assert loss(after) < 0.7 * loss(model.acoustic)
 
 
 def test_a_batch_is_shared_among_the_workers_with_the_same_result(trained, unseen, examples_of, rng):
