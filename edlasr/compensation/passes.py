@@ -13,7 +13,7 @@ from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.search import Search, search
 from edlasr.hmm.topology import SILENCE
 
-PART_GAUSSIANS = 700
+PART_GAUSSIANS, MIN_PARTS = 1500, 5  # fewer parts do not repay copying them out
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def noisy_scores(models: WordModels, frames: Array, distortion: Distortion) -> A
         return Likelihoods.of(compensate(part, distortion).noisy, frames).state_scores
 
     part_count, first_state = round(len(models.log_weights) / PART_GAUSSIANS), models.topology.first_state
-    if part_count < 3:
+    if part_count < MIN_PARTS:
         return scores_of(models)
     scores = np.empty((len(frames), first_state[-1]), np.float32)
     for words in filter(len, np.array_split(np.arange(models.topology.word_count), part_count)):

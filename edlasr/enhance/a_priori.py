@@ -57,7 +57,7 @@ class APrioriGain:
         harmonics = _over_noise(power_of(self.framing.analyse(np.abs(rough))), noise)
         gains = _look_up(prior + self.harmonics * harmonics * (1 - first), self.table)
 
-        speech = np.einsum("tk,tk,tk->t", gains, gains, power) / noise.sum(axis=1).repeat(GROUP)[: len(power)]
+        speech = np.vecdot(gains * gains, power) / noise.sum(axis=1).repeat(GROUP)[: len(power)]
         speech = np.convolve(speech, np.array([1, 2, 3, 2, 1], np.float32) / 9)[2:-2]
         gains *= (PAUSE_GAIN + (1 - PAUSE_GAIN) * speech / (speech + PAUSE_SNR))[:, None]
         return gains

@@ -10,11 +10,12 @@ from scipy import fft
 
 from edlasr.arrays import Array
 from edlasr.compiled import ZERO, kernel
+from edlasr.corpus.framing import windowed_frames
 from edlasr.corpus.silence import Gaps, has_noise_floor
 
 HOP_SECONDS = 0.01
 OVERLAP = 4  # frames over each sample: 40 ms frames with 75% overlap
-BLOCK_SAMPLES = 320_000  # roughly; a block is a whole number of CONTEXTs
+BLOCK_SAMPLES = 640_000  # roughly; a block is a whole number of CONTEXTs
 # Frames on each side of a block: further than any rule looks. As a multiple of the noise tracker's group and of
 # MPE-2's window, it makes every sum round as it would in one piece.
 CONTEXT = 392
@@ -44,7 +45,8 @@ class Framing:
 
     def analyse(self, samples: Array) -> Array:
         """Every whole frame of mono samples, (frames, bands)."""
-        frames = np.lib.stride_tricks.sliding_window_view(samples, len(self.window))[:: self.hop] * self.window
+        samples = np.ascontiguousarray(samples, np.float32)
+        frames = windowed_frames(samples, self.window, self.hop, len(self.window), ZERO)
         return (fft.rfft if self.fourier else fft.dct)(frames, norm="ortho", overwrite_x=True)
 
     def sounding(self, samples: Array) -> Array | None:

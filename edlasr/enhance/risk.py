@@ -24,7 +24,8 @@ REACH = 3  # and its τ
 # A table has a row for each of a set of values, evenly spaced in S / (|S| + KNEE): dense near ε, and reaching infinity.
 KNEE = np.float32(5)
 GAUSSIAN_ROWS, MIXTURE_ROWS = 1025, 193
-_WIDTH = 128  # STEPS, padded to a whole number of vectors
+_WIDTH = 112  # STEPS, padded to a whole number of vectors
+_NUMBER_BITS = 127  # enough to hold the number of a gain
 _RING = 2 * REACH + 1
 
 
@@ -50,9 +51,10 @@ class RiskTables:
         distinct = {mixture: number for number, mixture in enumerate(dict.fromkeys(mixtures))}
         places = np.linspace(-1, 1, GAUSSIAN_ROWS if len(distinct) == 1 else MIXTURE_ROWS)
         values = KNEE * places / np.maximum(1 - np.abs(places), 1e-9)
-        tables = np.empty((len(distinct), len(values), STEPS), np.float32)
+        tables = np.full((len(distinct), len(values), _WIDTH), np.float32(_RING + 1))  # padding is never the least
         for mixture, number in distinct.items():
-            tables[number] = np.maximum(risks(values, mixture, float(TOLERANCE)), 1e-25)  # denormal numbers are slow
+            own = risks(values, mixture, float(TOLERANCE))
+            tables[number, :, :STEPS] = np.maximum(own, 1e-25)  # denormal numbers are slow
         return cls(tables, np.array([distinct[mixture] for mixture in mixtures]))
 
     def best_gains(self, values: Array, pooled: bool) -> Array:
@@ -74,8 +76,6 @@ def _best_gains(values: Array, tables: Array, of_band: Array, reach: int) -> Arr
     gains = np.full((bands, frames), ZERO)
     ring = np.full(_RING * _WIDTH, ZERO)  # the risks of the frames in the window
     entries, half = tables.ravel(), np.float32((tables.shape[1] - 1) / 2)
-    for a in range(STEPS, _WIDTH):
-        ring[a] = _RING + 1
     for band in range(bands):
         table = of_band[band % len(of_band)] * tables.shape[1]
         lost, filled = 0, -reach  # a gain of 0 loses each value of the window that is outside the tolerance
@@ -90,9 +90,12 @@ def _best_gains(values: Array, tables: Array, of_band: Array, reach: int) -> Arr
                 place = min(half + half * value / (abs(value) + KNEE), np.float32(1.9999) * half)
                 upper = place - np.float32(int(place)) if inside else ZERO
                 lower = ONE - upper if inside else ZERO
-                row, slot = np.uint64((table + int(place)) * STEPS), np.uint64((other % _RING if reach else 0) * _WIDTH)
-                for b in range(np.uint64(STEPS)):
-                    ring[slot + b] = lower * entries[row + b] + upper * entries[row + np.uint64(STEPS) + b]
+                row, slot = (
+                    np.uint64((table + int(place)) * _WIDTH),
+                    np.uint64((other % _RING if reach else 0) * _WIDTH),
+                )
+                for b in range(np.uint64(_WIDTH)):
+                    ring[slot + b] = lower * entries[row + b] + upper * entries[row + np.uint64(_WIDTH) + b]
             filled = t + reach + 1
             least = np.int32(2**31 - 1)
             for a in range(_WIDTH):  # summed afresh: a running sum would drown the small risks in rounding
@@ -100,7 +103,7 @@ def _best_gains(values: Array, tables: Array, of_band: Array, reach: int) -> Arr
                 for frame in range(_RING):
                     risk += ring[frame * _WIDTH + a]
                 # Positive floats sort as their bits do. With the gain's number in the lowest, one minimum finds both.
-                least = min(least, np.int32((np.float32(risk).view(np.int32) & np.int32(-_WIDTH)) | np.int32(a)))
+                least = min(least, np.int32((np.float32(risk).view(np.int32) & np.int32(~_NUMBER_BITS)) | np.int32(a)))
             if least < np.float32(lost).view(np.int32):
-                gains[band, t] = GAINS[least & (_WIDTH - 1)]
+                gains[band, t] = GAINS[least & _NUMBER_BITS]
     return gains

@@ -1,7 +1,5 @@
 """The default noise tracker. It looks both ways, so it needs no leading silence and follows changes without lag."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from edlasr.arrays import Array
@@ -15,6 +13,7 @@ ROUNDS = 2
 SURE_FRAMES = 80  # in a shorter recording a steady sound may well be a vowel, so less of it is taken for noise
 CELL_CUT, GROUP_CUT = np.float32(3.25), np.float32(2.1)  # ratios to the noise at which speech is as likely as not
 GROUP_STEEPNESS = np.float32(3.8)
+_NEARNESS = np.exp(-np.arange(REACH + 1) / FADE).astype(np.float32)
 
 
 def track_noise(power: Array) -> Array:
@@ -23,18 +22,24 @@ def track_noise(power: Array) -> Array:
     A running minimum finds the floor. Each round then averages what is not well above the last estimate.
     """
     groups, third, little = _group_means(power), np.float32(1 / 3), np.float32(1e-3)
-    smooth, nearness = blur_bands(blur_bands(groups, third), third), _nearness(len(groups))
+    smooth = blur_bands(blur_bands(groups, third), third)
     noise = MINIMUM_BIAS * _running_minimum(smooth, REACH)
     for _ in range(ROUNDS):
         weights = _absence(smooth / noise)
-        noise = (nearness @ (weights * groups) + little * noise) / (nearness @ weights + little)
+        noise = (_sum_nearby(weights * groups) + little * noise) / (_sum_nearby(weights) + little)
     return noise * np.float32(min(len(power) / SURE_FRAMES, 1) ** 3)
 
 
-@lru_cache(maxsize=4)
-def _nearness(groups: int) -> Array:
-    distance = np.abs(np.subtract.outer(np.arange(groups), np.arange(groups)))
-    return np.where(distance <= REACH, np.exp(-distance / FADE), 0).astype(np.float32)
+@kernel
+def _sum_nearby(values: Array) -> Array:
+    """Over the groups within REACH of each, weighted by exp(-distance / FADE)."""
+    result = np.full(values.shape, ZERO)
+    for t in range(len(values)):
+        for other in range(max(t - REACH, 0), min(t + REACH + 1, len(values))):
+            source, target, weight = values[other], result[t], _NEARNESS[abs(other - t)]
+            for k in range(len(source)):
+                target[k] += weight * source[k]
+    return result
 
 
 @kernel

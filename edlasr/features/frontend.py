@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.compiled import ZERO, kernel
+from edlasr.corpus.framing import windowed_frames
 from edlasr.corpus.samples import resample
 from edlasr.corpus.silence import Gaps
 
@@ -68,7 +68,7 @@ class FrontEnd:
     def band_power(self, samples: Array) -> Array:
         """Mel energies of every whole frame of float32 samples, (frames, BANDS + 1)."""
         window, filters = self._analysis
-        frames = _frames(samples, window, self.hop, len(filters) - 2)
+        frames = windowed_frames(samples, window, self.hop, len(filters) - 2, np.float32(PREEMPHASIS))
         bins = np.fft.rfft(frames, norm="forward").view(np.float32)  # with the default norm numpy works in doubles
         return np.square(bins, out=bins) @ filters
 
@@ -97,16 +97,3 @@ def _level(samples: Array) -> Array:
     """Without DC offset, and with a peak of 1 unless it is digital silence."""
     centred = samples - samples.sum() / np.float32(len(samples))
     return centred / max(centred.max(), -centred.min(), np.float32(1e-12))
-
-
-@kernel
-def _frames(samples: Array, window: Array, hop: int, size: int) -> Array:
-    emphasised = samples.copy()
-    for i in range(len(samples) - 1):
-        emphasised[i + 1] -= np.float32(PREEMPHASIS) * samples[i]
-    frames = np.full((1 + (len(samples) - len(window)) // hop, size), ZERO)
-    for t in range(len(frames)):
-        source, target = emphasised[t * hop :], frames[t]
-        for i in range(len(window)):
-            target[i] = source[i] * window[i]
-    return frames

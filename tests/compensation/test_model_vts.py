@@ -9,7 +9,7 @@ from scipy.special import expit
 from edlasr.arrays import as_float32
 from edlasr.compensation.distortion import DistortionEstimator, Prior
 from edlasr.compensation.model_vts import WARP_SLOPE, Distortion, compensate, warping
-from edlasr.compensation.passes import PART_GAUSSIANS, compensate_and_search, noisy_scores
+from edlasr.compensation.passes import MIN_PARTS, PART_GAUSSIANS, compensate_and_search, noisy_scores
 from edlasr.features.cepstra import DCT
 from edlasr.gmm.scoring import expand
 from edlasr.hmm.graph import one_word_of
@@ -38,8 +38,8 @@ def test_against_the_formulae_one_gaussian_at_a_time(random_models, distortion):
 
 
 def test_many_words_score_the_same_in_parts(random_models, distortion, rng):
-    models, frames = random_models(rng.integers(1, 30, 150)), expand(rng.standard_normal((40, 39), np.float32))
-    assert len(models.log_weights) > 3 * PART_GAUSSIANS
+    models, frames = random_models(rng.integers(1, 30, 500)), expand(rng.standard_normal((40, 39), np.float32))
+    assert len(models.log_weights) > MIN_PARTS * PART_GAUSSIANS
     whole = one_pass(models, frames, distortion).likelihoods.state_scores
     np.testing.assert_allclose(noisy_scores(models, frames, distortion), whole, atol=1e-3)
 

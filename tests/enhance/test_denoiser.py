@@ -47,6 +47,7 @@ def test_every_method_removes_noise_and_survives_odd_input(method, preset, sente
 @pytest.mark.parametrize(("method", "preset"), [("mpe-2-g", "best"), ("mpe-2-g", "paper"), ("lsa", "paper")])
 def test_blocks_give_the_same_result_as_one_piece(method, preset, noisy, monkeypatch):
     long = np.tile(noisy, 22) * np.linspace(0.5, 1, 22 * len(noisy), dtype=np.float32)
+    monkeypatch.setattr(frames, "BLOCK_SAMPLES", len(long) // 4)
     in_blocks = denoise(long, 8000, method, preset)
     monkeypatch.setattr(frames, "BLOCK_SAMPLES", 10**9)
     np.testing.assert_allclose(in_blocks, denoise(long, 8000, method, preset), atol=1e-5)
