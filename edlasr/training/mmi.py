@@ -33,11 +33,13 @@ RESOLUTION = np.float32(2.0**-20)  # of the gradients that are summed
 ACOUSTIC_SCALE = 0.03  # κ
 BOOST = 40.0  # b: by how much the true string should lead, for each error of a competitor
 COMPETITORS = 5  # of a lone word; a string gets one more for each further word
-NEIGHBOURS = 128  # in a vocabulary of over twice as many lone words, a word competes with only its nearest
+LARGE_VOCABULARY, NEIGHBOURS = 500, 128  # among more lone words than the first, each competes with just its nearest
 SKETCH_STATES = 8  # words are compared at this many points
 SEARCH_NBEST, SEARCH_BEAM = 3, 200.0  # for finding the competitors in a graph that is no list
 NEGLIGIBLE = 0.02  # an utterance whose competitors share less posterior than this teaches nothing
 RATE = 0.06
+# Adam scales up the steps of a parameter that few batches reach. Past this many words, the rate falls to offset that.
+FULL_RATE_WORDS = 2 * BATCH_WORDS
 VARIANCE_RATE = 0.5  # relative to the means'
 MOMENTUM = 0.7
 
@@ -64,20 +66,22 @@ class MmiTrainer:
         epochs = math.ceil(presentations / len(examples))
         order = np.concatenate([np.zeros(0, int), *(rng.permutation(len(examples)) for _ in range(epochs))])
         words_each = max(sum(len(one.words) for one in examples) / len(examples), 1)
-        is_large = self.graph.is_one_word and acoustic.word_models.topology.word_count > 2 * NEIGHBOURS
+        word_count = acoustic.word_models.topology.word_count
+        is_large = self.graph.is_one_word and word_count > LARGE_VOCABULARY
         near = nearest_words(acoustic.models.fast_match, NEIGHBOURS) if is_large else None
         draws = [
             Draw(number, examples[index], None if near is None else near[examples[index].words[0]])
             for number, index in enumerate(order[:presentations])
         ]
         batches, start = batched(draws, math.ceil(BATCH_WORDS / words_each)), acoustic.models
+        first_rate = RATE * min(1, math.sqrt(FULL_RATE_WORDS / word_count))
         optimisers = _Adam(start.fast_match), _Adam(start.words)
         models = replace(start, drift=np.zeros(0))  # the workers have no use for it
         for step, batch in enumerate(progress(batches, "discriminative training")):
             chunks = batched(batch, math.ceil(len(batch) / min(workers.size, MAX_TASKS)))
             task = partial(self._gradients, replace(acoustic, models=models))
             gradients = zip(*workers.map(task, chunks), strict=True)
-            rate = RATE * min(1, 1.5 * (1 - step / len(batches)))
+            rate = first_rate * min(1, 1.5 * (1 - step / len(batches)))
             fast_match, words = (adam.step(own, rate) for adam, own in zip(optimisers, gradients, strict=True))
             models = replace(models, fast_match=fast_match, words=words)
         return replace(acoustic, models=replace(models, drift=start.drift + models.words.means - start.words.means))

@@ -48,6 +48,7 @@ def test_the_nearest_words_of_a_large_vocabulary_are_its_near_copies(random_mode
 
 
 def test_mmi_against_the_nearest_words_alone_lowers_the_expected_errors(unseen, examples_of, monkeypatch):
+    monkeypatch.setattr(mmi, "LARGE_VOCABULARY", 3)
     monkeypatch.setattr(mmi, "NEIGHBOURS", 2)
     model = Recognizer(epochs=0, mixtures=2, sample_rate=8000).fit(unseen.clean[:48], unseen.words[:48]).model_
     examples = examples_of(model, unseen.noisy[48:], unseen.words[48:])
