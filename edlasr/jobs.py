@@ -1,5 +1,6 @@
 """Mapping work over local processes (joblib) or a Dask cluster, with results in the order of the work."""
 
+import gc
 import logging
 import math
 import os
@@ -49,6 +50,11 @@ def progress(items: Iterable[T], label: str | None, total: int | None = None) ->
     from tqdm import tqdm
 
     return tqdm(items, desc=label, total=total, leave=False, delay=0.5)
+
+
+def sweep_seldom() -> None:
+    """For edlasr's own processes. numba makes this many objects as it loads, and each sweep would visit them all."""
+    gc.set_threshold(200_000)
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
@@ -138,19 +144,27 @@ def _run_in(folder: Path, function: Callable[[T], R], item: T) -> R:
 def _on_processes(count: int, tasks: Iterable[Callable[[], R]]) -> Iterator[R]:
     from concurrent.futures import BrokenExecutor
 
+    import cloudpickle
     from joblib import Parallel, delayed
 
     parallel = Parallel(count, return_as="generator", batch_size=1, max_nbytes=None, initializer=_start_worker)
     with _workers_deaf_to_ctrl_c():
-        results = parallel(delayed(_call)(task) for task in tasks)
+        results = parallel(delayed(_call_pickled)(cloudpickle.dumps(task)) for task in tasks)
     try:
-        for result in results:  # noqa: UP028  (`yield from` would close it before the warning below is silenced)
-            yield result
+        for result in results:
+            yield cloudpickle.loads(result)
     except BrokenExecutor as error:
         raise UserError("a worker process died, perhaps for lack of memory; try fewer jobs") from error
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks that it cancels
             results.close()
+
+
+def _call_pickled(task: bytes) -> bytes:
+    """joblib's own pickler inspects every array, which for a corpus of short clips takes as long as the work."""
+    import cloudpickle
+
+    return bytes(cloudpickle.dumps(cloudpickle.loads(task)()))
 
 
 @contextmanager
@@ -180,6 +194,7 @@ def _start_worker() -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    sweep_seldom()
     threading.Thread(target=follow, args=[os.getppid()], daemon=True).start()
 
 

@@ -56,7 +56,7 @@ class PlainGmm:
         rough = search(graph, models.topology, sampled.repeat(FRAME_STEP, axis=0)[: len(frames)])
         last_wanted = leaders(rough.scores, max(nbest, 1), np.inf)[-1]
         places = np.flatnonzero(rough.scores >= rough.scores[last_wanted] - BEAM)
-        words, shortlist = graph.select([rough.strings[place] for place in places])
+        words, shortlist = graph.select([rough.strings[place] for place in places.tolist()])
         own = models.subset(words)
         fine = DecodingResult.of(search(shortlist, own.topology, Likelihoods.of(own, frames).state_scores))
         scores = merged_scores(rough.scores, places, fine.scores)

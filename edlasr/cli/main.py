@@ -13,6 +13,7 @@ from importlib import import_module
 
 from edlasr.cli.options import report
 from edlasr.errors import UserError
+from edlasr.jobs import sweep_seldom
 
 COMMANDS = {
     "prepare": "turn a corpus into train, dev and test data directories",
@@ -73,7 +74,7 @@ def command() -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     # Set before numpy loads: --jobs is then the only parallelism, and results do not depend on it.
     os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
-    gc.set_threshold(200_000)  # numba makes that many objects as it loads, and sweeping them takes a tenth of a second
+    sweep_seldom()
     atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):

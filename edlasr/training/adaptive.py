@@ -1,6 +1,5 @@
 """Noise-adaptive training: the clean models that fit all utterances best, once compensated for each."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -28,6 +27,7 @@ SPEECH_GAUSSIANS = 32
 SPEECH_STAY = 0.97
 FAST_MATCH_PASSES = 2
 MAX_STEP = 0.7  # deviations
+_CHANNEL, _NOISE, _NOISE_VARIANCE = slice(CEPSTRA), slice(CEPSTRA, 2 * CEPSTRA), slice(2 * CEPSTRA, -1)
 
 
 class AdaptiveTrainer:
@@ -42,7 +42,7 @@ class AdaptiveTrainer:
         means[0, silence] -= SILENCE_DROP
         self.models = replace(models, means=means)
         self.prior = Prior(np.zeros(CEPSTRA, np.float32), CHANNEL_PRECISION, models.variances[:, silence].min(axis=1))
-        self.distortions: Sequence[Distortion] | None = None
+        self.distortions: Array | None = None  # a row for each example, as `_packed` makes it
 
     def iterate(self, expectation: Expectation = best_path_expectation) -> float:
         """One pass. Returns the log-likelihood per frame from before it."""
@@ -50,10 +50,11 @@ class AdaptiveTrainer:
         sums = self.data.accumulate(self.models, gather, self.workers, self.distortions)
         self.models = _bounded(self.data.estimate(self.models, sums.statistics), self.models)
         # Any channel could be moved into the means: keep the average channel at zero.
-        centre = np.mean([one.channel for one in sums.memory], axis=0)
+        self.distortions = np.array(sums.memory)
+        centre = self.distortions[:, _CHANNEL].mean(axis=0)
         self.models.means[:CEPSTRA] += centre[:, None]
-        self.distortions = [replace(one, channel=one.channel - centre) for one in sums.memory]
-        log_variance = np.mean([np.log(one.noise_variance) for one in sums.memory], axis=0)
+        self.distortions[:, _CHANNEL] -= centre
+        log_variance = np.log(self.distortions[:, _NOISE_VARIANCE]).mean(axis=0)
         self.prior = replace(self.prior, noise_variance=np.exp(log_variance))
         return sums.log_likelihood / self.data.frame_count
 
@@ -104,14 +105,23 @@ def _clean_sums(
     models: WordModels,
     graph: WordGraph,
     features: Array,
-    distortion: Distortion | None,
+    row: Array | None,
 ) -> Sums:
     frames, estimator = expand(features), DistortionEstimator.of(features, prior, options, graph.is_one_word)
-    distortion = distortion or compensate_and_search(models, frames, estimator.start, graph).refined(estimator)
+    if row is None:
+        distortion = compensate_and_search(models, frames, estimator.start, graph).refined(estimator)
+    else:
+        distortion = Distortion(row[_NOISE], row[_NOISE_VARIANCE], row[_CHANNEL], float(row[-1]), options.phase)
     compensated = compensate(models, distortion)
     noisy = expectation(Likelihoods.of(compensated.noisy, frames), graph)
     refined = estimator.refine(compensated, noisy.statistics)
-    return Sums(clean_statistics(compensated, noisy.statistics), noisy.log_likelihood, refined)
+    return Sums(clean_statistics(compensated, noisy.statistics), noisy.log_likelihood, _packed(refined))
+
+
+def _packed(distortion: Distortion) -> Array:
+    """One array travels to a worker faster than three."""
+    parts = distortion.channel, distortion.noise, distortion.noise_variance, [distortion.warp]
+    return np.concatenate(parts, dtype=np.float32)
 
 
 def any_speech(fast_match: WordModels, seed: int) -> WordModels:

@@ -89,17 +89,17 @@ class TrainingSet:
         return replace(self, examples=[self.examples[index] for index in sorted(chosen)])
 
     def accumulate(
-        self, models: WordModels, gather: Gather, workers: Workers, memory: Sequence[Any] | None = None
+        self, models: WordModels, gather: Gather, workers: Workers, memory: Sequence[Any] | Array | None = None
     ) -> Sums:
         """Add up `gather` over the examples. The `memory`, in and out, has an entry for each."""
-        memory = memory or [None] * len(self.examples)
+        memory = [None] * len(self.examples) if memory is None else memory
         vocabularies, tasks = [], []
         for batch in self._batches:
             examples = self.examples[batch]
             vocabularies.append(words := vocabulary_of(one.words for one in examples))
             transcripts = renumbered((one.words for one in examples), words)
-            rows = list(zip(transcripts, (one.spectrum for one in examples), memory[batch], strict=True))
-            tasks.append(partial(_accumulate, gather, models.subset(words), self.cepstra, rows))
+            columns = transcripts, _Spectra(one.spectrum for one in examples), memory[batch]
+            tasks.append(partial(_accumulate, gather, models.subset(words), self.cepstra, *columns))
         total, log_likelihood, remembered = np.zeros((2 * FEATURES + 1, len(models.log_weights))), 0.0, []
         for words, part in zip(vocabularies, workers.run(tasks, "training"), strict=True):
             total[:, models.gaussians_of(words)] += part.statistics
@@ -117,9 +117,23 @@ class TrainingSet:
         return [slice(start, end) for start, end in zip(starts, [*starts[1:], len(numbers)], strict=True)]
 
 
-def _accumulate(gather: Gather, models: WordModels, cepstra: Cepstra, rows: Sequence[tuple[Words, Array, Any]]) -> Sums:
+class _Spectra(list[Array]):
+    """It is pickled as one array, which is several times as fast as many small ones."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.split, (np.concatenate(self), np.cumsum([len(one) for one in self[:-1]], dtype=int))
+
+
+def _accumulate(
+    gather: Gather,
+    models: WordModels,
+    cepstra: Cepstra,
+    transcripts: Sequence[Words],
+    spectra: Sequence[Array],
+    memories: Iterable[Any],
+) -> Sums:
     by_gaussian, log_likelihood, remembered = np.zeros((len(models.log_weights), 2 * FEATURES + 1)), 0.0, []
-    for transcript, group in groupby(rows, lambda row: row[0]):
+    for transcript, group in groupby(zip(transcripts, spectra, memories, strict=True), lambda row: row[0]):
         words = vocabulary_of([transcript])
         own, graph = models.subset(words), list_of(renumbered([transcript], words))
         needed = int(models.topology.state_counts[list(transcript)].sum())

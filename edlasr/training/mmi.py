@@ -74,7 +74,7 @@ class MmiTrainer:
             for number, index in enumerate(order[:presentations])
         ]
         batches, start = batched(draws, math.ceil(BATCH_WORDS / words_each)), acoustic.models
-        first_rate = RATE * min(1, math.sqrt(FULL_RATE_WORDS / word_count))
+        first_rate = RATE * min(1, FULL_RATE_WORDS / word_count)
         optimisers = _Adam(start.fast_match), _Adam(start.words)
         models = replace(start, drift=np.zeros(0))  # the workers have no use for it
         for step, batch in enumerate(progress(batches, "discriminative training")):
