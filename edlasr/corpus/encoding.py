@@ -84,7 +84,8 @@ def _tags(source: Any) -> dict[str, str]:
     if isinstance(source, WavDecoder):
         return dict(source.sound.copy_metadata())
     in_track = source.track.metadata if source.container.format.name == "ogg" else {}
-    return dict(source.container.metadata | in_track)
+    tags = source.container.metadata | in_track  # PyAV escapes bytes that are not UTF-8, which soundfile cannot write
+    return {name: text.encode(errors="surrogateescape").decode(errors="replace") for name, text in tags.items()}
 
 
 def _write_by_libsndfile(source: Decoder, blocks: Iterable[Array], path: Path, kind: str) -> None:
@@ -123,12 +124,12 @@ def _write_by_ffmpeg(
             track: Any = output.add_stream(encoder.name, rate, layout=layout)
             if encoder.lossless:
                 deep = _subtype(source) in ("PCM_24", "PCM_32", "FLOAT", "DOUBLE")
-                track.format = next(
+                track.codec_context.format = next(
                     one for one in encoder.audio_formats or () if one.name.startswith("s32" if deep else "s16")
                 )
             else:
                 usual = DEFAULT_BITS_PER_SAMPLE * rate * source.channels
-                track.bit_rate = _bit_rate(source_path) if own == encoder.name else usual
+                track.codec_context.bit_rate = _bit_rate(source_path) if own == encoder.name else usual
             (track if container == "ogg" else output).metadata.update(_tags(source))
             if container in ("flac", "mp3", "ipod") and not isinstance(source, WavDecoder):
                 _copy_cover(source_path, output)

@@ -1,6 +1,7 @@
 """Decoding by FFmpeg, through PyAV: compressed audio, the sound of videos, and pipes."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
@@ -83,7 +84,9 @@ def open_ffmpeg(file: IO[bytes], live: bool) -> Iterator[FfmpegDecoder]:
     """`live` gives each packet's samples as soon as they arrive."""
     options = OPTIONS | (LIVE_OPTIONS if live else {})
     try:
-        with av.open(_Nameless(file), "r", container_options=options, metadata_errors="replace") as container:
+        with warnings.catch_warnings(action="ignore", category=av.error.UnusedOptionWarning):  # some are for WAV alone
+            container = av.open(_Nameless(file), "r", container_options=options)
+        with container:
             yield FfmpegDecoder(container, live)
     except av.FFmpegError as error:
         raise UserError(f"damaged, or not audio ({error.strerror})") from error

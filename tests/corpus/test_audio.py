@@ -33,7 +33,7 @@ def encode(samples, container, codec, rate=RATE, piped=False, bit_rate=None, tag
     file = io.BytesIO()
     with av.open(SimpleNamespace(write=file.write) if piped else file, "w", container) as output:
         track = output.add_stream(codec, rate, layout="mono")
-        track.bit_rate = bit_rate or 96000
+        track.codec_context.bit_rate = bit_rate or 96000
         output.metadata.update(tags or {})
         frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
         frame.sample_rate, frame.pts = rate, 0
@@ -169,8 +169,18 @@ def test_denoising_keeps_the_encoding_and_the_tags(name, container, codec, tmp_p
         before, after = source.streams.audio[0], result.streams.audio[0]
         assert after.codec_context.name == before.codec_context.name
         assert (result.metadata | after.metadata)["title"] == "Née"
-        assert container != "mp3" or after.bit_rate == bit_rate
+        assert container != "mp3" or after.codec_context.bit_rate == bit_rate
     assert len(read_audio(tmp_path / "out" / name)[0]) == pytest.approx(len(read_audio(tmp_path / name)[0]), abs=1024)
+
+
+def test_a_tag_that_is_not_utf8_is_kept_without_a_word(tmp_path):
+    content = encode(sweep(1), "flac", "flac", tags={"title": "N?e Smith"})
+    (tmp_path / "a.flac").write_bytes(content.replace(b"N?e Smith", "Née Smith".encode("latin-1")))
+    command = [sys.executable, "-m", "edlasr", "denoise", tmp_path / "a.flac", "-o", tmp_path / "b.wav"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    with soundfile.SoundFile(tmp_path / "b.wav") as result:
+        assert result.title == "N\ufffde Smith"
 
 
 def test_denoising_keeps_rf64(tmp_path, edlasr):
