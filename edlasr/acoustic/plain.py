@@ -10,9 +10,10 @@ from edlasr.acoustic.background import STAY, background_of
 from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
-from edlasr.compensation.feature_vts import CleanSpeech, FeatureCompensation, NoisySpectrum, neutral_environment
+from edlasr.compensation.feature_vts import FeatureCompensation, NoisySpectrum, neutral_environment
 from edlasr.compensation.options import VtsOptions
 from edlasr.features.cepstra import FEATURES, Cepstra
+from edlasr.features.frontend import BANDS
 from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import WordModels
 from edlasr.gmm.scoring import Likelihoods, coefficients, expand
@@ -26,11 +27,11 @@ FRAME_STEP, BEAM = 3, 200.0  # of that pass; on dev data, the best word trailed 
 
 @dataclass(frozen=True, eq=False)
 class PlainGmm:
-    """An `AcousticModel`. `clean_speech` is what an environment's maximum-likelihood start is estimated against."""
+    """An `AcousticModel`. An environment's start is estimated against `clean_speech`, a GMM of log-mel frames."""
 
     word_models: WordModels
     cepstra: Cepstra
-    clean_speech: CleanSpeech | None = None
+    clean_speech: Mixture | None = None
     theta: Parameters | None = None
     coefficients: Array = field(default_factory=lambda: np.zeros(0), repr=False)  # worked out once, and passed on
 
@@ -97,10 +98,15 @@ class PlainGmm:
         return neutral_environment()
 
     def to_arrays(self) -> dict[str, Array]:
-        return self.word_models.to_arrays("hmms") | (self.clean_speech.to_arrays() if self.clean_speech else {})
+        """Files hold `clean_speech` transposed."""
+        own = self.clean_speech.to_arrays("clean_speech") if self.clean_speech else {}
+        return self.word_models.to_arrays("hmms") | _transposed(own)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], word_count: int, cepstra: Cepstra, options: VtsOptions) -> Self:
-        return cls(
-            WordModels.from_arrays(arrays, "hmms", word_count, FEATURES), cepstra, CleanSpeech.from_arrays(arrays)
-        )
+        clean_speech = Mixture.from_arrays(_transposed(arrays), "clean_speech", BANDS)
+        return cls(WordModels.from_arrays(arrays, "hmms", word_count, FEATURES), cepstra, clean_speech)
+
+
+def _transposed(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: array.T for name, array in arrays.items()}

@@ -1,11 +1,7 @@
 """Feature-domain VTS: the EDL paper's estimate of clean log-mel energies from noisy ones, and its gradient."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-
 import numpy as np
 
-from edlasr.archive import require_shapes
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
 from edlasr.compiled import ZERO, kernel
@@ -25,24 +21,6 @@ DEFAULTS = {
 }
 _SCALARS = "log_rho", "floor_smoothing"
 NEAR_FRAMES = 3  # on each side
-
-
-@dataclass(frozen=True, eq=False)
-class CleanSpeech:
-    """A small GMM of clean log-mel frames: `means` and `variances` are (gaussians, BANDS)."""
-
-    means: Array
-    variances: Array
-    log_weights: Array
-
-    def to_arrays(self) -> dict[str, Array]:
-        return {f"clean_speech.{field.name}": getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "CleanSpeech":
-        means, variances, log_weights = (arrays[f"clean_speech.{field.name}"] for field in fields(cls))
-        require_shapes([means, variances, log_weights], [(len(means), BANDS)] * 2 + [(len(means),)])
-        return cls(means, variances, log_weights)
 
 
 def neutral_environment() -> Parameters:

@@ -9,9 +9,10 @@ import numpy as np
 from edlasr.acoustic.plain import PlainGmm
 from edlasr.arrays import Array, as_float32
 from edlasr.compensation.environment import Parameters
-from edlasr.compensation.feature_vts import CleanSpeech, FeatureCompensation, NoisySpectrum, neutral_environment
+from edlasr.compensation.feature_vts import FeatureCompensation, NoisySpectrum, neutral_environment
 from edlasr.features.frontend import BANDS
 from edlasr.features.levels import quiet_level
+from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import columns
 from edlasr.gmm.scoring import Likelihoods, expand, gaussian_coefficients
 from edlasr.hmm.graph import WordGraph, Words
@@ -40,7 +41,7 @@ STEPS = {
 MAX_FLOOR = 0.9
 
 
-def fit_clean_speech(examples: Sequence[Example], seed: int) -> CleanSpeech:
+def fit_clean_speech(examples: Sequence[Example], seed: int) -> Mixture:
     from sklearn.mixture import GaussianMixture
 
     rng = np.random.default_rng(seed)
@@ -54,7 +55,7 @@ def fit_clean_speech(examples: Sequence[Example], seed: int) -> CleanSpeech:
         init_params="random_from_data",
         random_state=seed,
     ).fit(frames)
-    return CleanSpeech(as_float32(gmm.means_), as_float32(gmm.covariances_), as_float32(np.log(gmm.weights_)))
+    return Mixture(as_float32(gmm.means_).T, as_float32(gmm.covariances_).T, as_float32(np.log(gmm.weights_)))
 
 
 class Prepared(NamedTuple):
@@ -129,9 +130,9 @@ class FeatureObjective:
             hessian, gradient = np.tile(np.eye(2), (BANDS, 1, 1)), np.zeros((BANDS, 2))
             scatter, masked = np.ones((2, BANDS)), np.full((2, BANDS), 1e-9)
             for frames, level in clips:
-                speech, noise = gmm.means + theta["channel"], level + theta["noise"]
+                speech, noise = gmm.means.T + theta["channel"], level + theta["noise"]
                 share, means = expit(speech - noise), np.logaddexp(speech, noise)
-                variances = share**2 * gmm.variances + (1 - share) ** 2 * noise_variance
+                variances = share**2 * gmm.variances.T + (1 - share) ** 2 * noise_variance
                 table = gaussian_coefficients(as_float32(means.T), as_float32(variances.T), gmm.log_weights)
                 statistics = softmax(frames @ table, axis=1).T @ frames
                 squares, sums, counts = statistics[:, :BANDS], statistics[:, BANDS:-1], statistics[:, -1:]

@@ -65,6 +65,7 @@ class TrainingSet:
     def frame_count(self) -> int:
         return sum(len(one.spectrum) for one in self.examples)
 
+    @cached_property
     def cleaner_half(self) -> "TrainingSet":
         """For each word, the half of its examples that have the deepest pauses."""
         energies = (one.spectrum[:, -1] for one in self.examples)

@@ -22,7 +22,7 @@ def add_network(gmm: VtsGmm, job: Job) -> Hybrid:
     from edlasr.training.network import train_network
 
     settings, options, takes = job.settings, job.settings.network, label(gmm, job.takes.examples, job.workers)
-    sources = [one.spectrum for one in job.takes.cleaner_half().examples]
+    sources = [one.spectrum for one in job.takes.cleaner_half.examples]
     augmenter = Augmenter.build(sources, job.noises, VARIETY, np.random.default_rng(settings.seed))
     data = NetworkData(takes, job.background, augmenter, settings.augment, not job.graph.is_one_word, settings.seed)
     steps = math.ceil((options.epochs or EPOCHS) * job.takes.frame_count / BATCH_FRAMES)

@@ -77,12 +77,12 @@ class Preset:
         data = takes = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
         augmenter, rng, between_pauses = None, np.random.default_rng(settings.seed), graph.is_one_word
         if self.augments:
-            sources = takes.cleaner_half().examples
+            sources = takes.cleaner_half.examples
             augmenter = Augmenter.build([one.spectrum for one in sources], noises, Variety(), rng)
             between_pauses &= not augmenter.adds_pauses
             copies = _room_copies(sources, augmenter, rng) if settings.augment and between_pauses else []
             data = replace(takes, examples=sorted([*in_order, *copies], key=lambda one: one.words))
-        cleaner = data.cleaner_half()
+        cleaner = data.cleaner_half
         spans, lengths = first_alignment(cleaner, workers)
         frames_per_state = self.frames_per_state[not between_pauses]
         states = np.rint(lengths / frames_per_state).astype(int).clip(MIN_STATES, MAX_STATES)
