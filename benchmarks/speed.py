@@ -8,6 +8,7 @@ import os
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 import argparse
+import compileall
 import logging
 import math
 import tempfile
@@ -15,6 +16,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from importlib.resources import files
 from itertools import product
 from pathlib import Path
 from unittest.mock import patch
@@ -223,6 +225,7 @@ def main() -> None:
     parser.add_argument("--kaldi", type=Path, default=Path("kaldi"), metavar="PREFIX", help="holds bin/gmm-est")
     args = parser.parse_args()
     os.sched_setaffinity(0, CORES[:1])
+    compileall.compile_dir(str(files("edlasr")), quiet=1)  # as pip does when it installs
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
     print(HEADER)
