@@ -66,6 +66,10 @@ class TrainingSet:
         return sum(len(one.spectrum) for one in self.examples)
 
     @cached_property
+    def has_only_lone_words(self) -> bool:
+        return all(len(one.words) == 1 for one in self.examples)
+
+    @cached_property
     def cleaner_half(self) -> "TrainingSet":
         """For each word, the half of its examples that have the deepest pauses."""
         energies = (one.spectrum[:, -1] for one in self.examples)

@@ -28,7 +28,7 @@ def first_alignment(data: TrainingSet, workers: Workers) -> tuple[list[Array], A
     A lone word is found by its energy. Strings are cut in proportion to their words' likely lengths, and then rough
     models are trained on them, with optional silence between the words, until the cuts settle.
     """
-    if all(len(one.words) == 1 for one in data.examples):
+    if data.has_only_lone_words:
         spans = [np.array([_speech_span(one.spectrum)]) / len(one.spectrum) for one in data.examples]
         return spans, _median_lengths(data, spans)
     speech = [np.flatnonzero(_speech_scores(one.spectrum) >= 0) for one in data.examples]

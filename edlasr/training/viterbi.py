@@ -34,13 +34,17 @@ def initial_models(data: TrainingSet, spans: Sequence[Array], states: Array, wor
 
 
 def train_viterbi(data: TrainingSet, models: WordModels, sizes: Array, seed: int, workers: Workers) -> WordModels:
-    """Grow the models to `sizes[state]` Gaussians. Each pass but the last takes only a sample of the data."""
+    """Grow the models to `sizes[state]` Gaussians.
+
+    Of lone words, each pass but the last takes only a sample. Strings need all the data to settle their boundaries.
+    """
     rng, passes, turns = np.random.default_rng(seed), FIRST_PASSES, itertools.count()
     while True:
         is_grown = len(models.log_weights) == sizes.sum()
         for number in range(passes):
             is_last = is_grown and number == passes - 1
-            own = data if is_last else data.sample(SAMPLE_TAKES * models.mixture_sizes[1:].max(), next(turns))
+            takes = SAMPLE_TAKES * models.mixture_sizes[1:].max()
+            own = data.sample(takes, next(turns)) if data.has_only_lone_words and not is_last else data
             models = own.estimate(models, own.accumulate(models, viterbi_sums, workers).statistics)
         if is_grown:
             return models
