@@ -16,10 +16,10 @@ NOISES, SNRS, HIGH_SNRS = ("cockpit", "street"), (0, 5, 10, 15), (10, 15)
 REALISATIONS = 2
 COLUMNS = {  # the measure, and the noises and SNRs that it is averaged over
     "SSNR gain, dB": ("ssnr_gain", NOISES, SNRS),
-    "Above 5 dB": ("ssnr_gain", NOISES, HIGH_SNRS),
+    "SSNR gain above 5 dB": ("ssnr_gain", NOISES, HIGH_SNRS),
     "PESQ": ("pesq", NOISES, SNRS),
-    "In cockpit noise": ("pesq", ["cockpit"], SNRS),
-    "In street noise": ("pesq", ["street"], SNRS),
+    "PESQ, cockpit": ("pesq", ["cockpit"], SNRS),
+    "PESQ, street": ("pesq", ["street"], SNRS),
     "STOI": ("stoi", NOISES, SNRS),
     "STOI above 5 dB": ("stoi", NOISES, HIGH_SNRS),
 }
