@@ -15,7 +15,7 @@ from edlasr.experiment.tasks import NOTICE, Tasks
 from edlasr.files import digest
 from edlasr.jobs import Workers
 from edlasr.recognition.clips import analyse
-from edlasr.recognition.decoding import transcribe
+from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.environment import adapt
 from edlasr.recognition.training import train
 
@@ -96,7 +96,7 @@ def stages(inputs: Inputs, command: str, workers: Workers) -> list[Stage]:
             "decode",
             for_each_seed(lambda tasks: tasks.decode(inputs.featured)),
             _in_every_seed(*(f"decode/{name}/*" for name in sorted(names))),
-            [transcribe.__module__, Tasks.__module__],
+            [Decoder.__module__, Tasks.__module__],
             {"the systems": settings.chosen},
             after=[3, 4],
         ),

@@ -21,7 +21,7 @@ from edlasr.features.frontend import MODEL_RATE, FrontEnd
 from edlasr.files import write_text
 from edlasr.jobs import ONE_WORKER, Workers
 from edlasr.recognition.clips import Clip, analyse, load_clips, save_clips
-from edlasr.recognition.decoding import Decoder, transcribe
+from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.environment import Environment, adapt, examples_for, objective_of
 from edlasr.recognition.model import Model
 from edlasr.recognition.saved import Saved
@@ -117,13 +117,14 @@ class Tasks:
         return environment.summary(model)
 
     def _decode(self, system: System, condition: Condition) -> Path:
+        """Unlike `edlasr decode`, this does not search for speech that a result leaves out: scoring counts that."""
         model = Saved.load(self.layout.model(system.model)).model
         environment = (
             Environment.load(self.layout.environment(system, condition), model) if system.environment else None
         )
         clips = load_clips(self.layout.features(system.model, "test", condition))
-        path = self.layout.hypotheses(system.name, condition)
-        write_table(path, transcribe(Decoder.of(model, None, environment), clips, False, ONE_WORKER))
+        decoder, path = Decoder.of(model, None, environment), self.layout.hypotheses(system.name, condition)
+        write_table(path, {clip.id: model.transcript(decoder.decode(clip.spectrum).words) for clip in clips})
         return path
 
     def _follow(self, system: System, condition: Condition) -> Path:

@@ -144,8 +144,8 @@ def transcribe(
     decoder: Decoder, sources: Sequence[Source], adapt_to_speakers: bool, workers: Workers
 ) -> dict[str, str]:
     """The best string's tokens for each id."""
-    results, tokens = decode(decoder, sources, adapt_to_speakers, workers), decoder.model.words
-    return {sources[place].id: " ".join(tokens[word] for word in result.words) for place, result in results}
+    results = decode(decoder, sources, adapt_to_speakers, workers)
+    return {sources[place].id: decoder.model.transcript(result.words) for place, result in results}
 
 
 def _groups(sources: Sequence[Source], by_speaker: bool) -> list[Sequence[int]]:

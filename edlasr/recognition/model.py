@@ -62,6 +62,9 @@ class Model:
     def numbered(self, tokens: Sequence[str] | None) -> Words:
         return tuple(self.numbers[token] for token in tokens or ())
 
+    def transcript(self, string: Words) -> str:
+        return " ".join(self.words[word] for word in string)
+
     def spelt(self, word: int) -> str:
         return self.spellings.get(self.words[word], self.words[word])
 
