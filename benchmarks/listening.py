@@ -1,6 +1,7 @@
 """Open listening with a trained model: errors beside `decode`, false words, calibration, and hard scenes."""
 
 import argparse
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -93,9 +94,12 @@ def wake_word(bench: Bench) -> Rows:
     false = (bench.per_hour(*item) for item in bench.false_words(grammar).items())
     yield "With a wake word first: false words an hour in talk; in sounds", "; ".join(false)
     utterances = read_datadir(bench.data.folder / bench.split, True)
-    wakes = {one.speaker: one for one in utterances if one.words == (wake,)}
-    commands = [one for one in utterances if one.words != (wake,) and one.speaker in wakes]
-    pairs = [[Scene.of(wakes[one.speaker]), Scene.of(one)] for one in subsample(commands, SCENE_CLIPS // 2)]
+    wakes = defaultdict(list)
+    for one in utterances:
+        if one.words == (wake,):
+            wakes[one.speaker].append(Scene.of(one))
+    commands = subsample([one for one in utterances if one.words != (wake,) and one.speaker in wakes], SCENE_CLIPS // 2)
+    pairs = [[rng.choice(wakes[one.speaker]), Scene.of(one)] for one in commands]
     for snr in 50, 10:
         sentences = [
             joined(pair, [0.1, 0.3]).in_noise(bench.noises[rng.integers(len(bench.noises))], snr, rng) for pair in pairs
