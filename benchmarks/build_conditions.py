@@ -15,12 +15,12 @@ from pathlib import Path
 import numpy as np
 
 from edlasr import UserError
+from edlasr.audio.samples import Sound
 from edlasr.corpus.datadir import write_datadir
 from edlasr.corpus.importing import read_corpus
 from edlasr.corpus.manifest import SPLITS
 from edlasr.corpus.noise import choose_noises, generate, read_noise, seeded
 from edlasr.corpus.rooms import generate_response
-from edlasr.corpus.samples import Sound
 from edlasr.corpus.splits import complete_splits
 from edlasr.corpus.utterance import Utterance
 from edlasr.experiment.mixing import Scene, mix

@@ -15,7 +15,7 @@ from conditions import show
 
 from edlasr import denoise
 from edlasr.arrays import Array
-from edlasr.corpus.audio import read_audio
+from edlasr.audio.reading import read_audio
 from edlasr.corpus.finding import audio_files
 from edlasr.enhance.a_priori import AMPLITUDE_SCALE, GAIN_FLOOR, HARMONICS, LOG_SNRS, APrioriGain, mpe_table
 from edlasr.enhance.frames import Framing, apply_rules

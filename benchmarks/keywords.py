@@ -7,7 +7,7 @@ import numpy as np
 import peers
 from conditions import Conditions, show
 
-from edlasr.corpus.audio import read_audio
+from edlasr.audio.reading import read_audio
 from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.finding import named_recordings
 from edlasr.evaluation.tradeoff import Tradeoff, measure_tradeoff, tradeoff_plot

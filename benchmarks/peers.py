@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.samples import Sound, resample
+from edlasr.audio.samples import Sound, resample
 
 
 def _pcm(samples: Array) -> Array:

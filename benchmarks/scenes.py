@@ -8,10 +8,10 @@ import numpy as np
 from scipy.signal import lfilter
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import read_audio
+from edlasr.audio.reading import read_audio
+from edlasr.audio.samples import resample
 from edlasr.corpus.finding import audio_files
 from edlasr.corpus.noise import active_power, add_noise
-from edlasr.corpus.samples import resample
 from edlasr.corpus.utterance import Utterance
 
 RATE = 8000

@@ -29,10 +29,10 @@ from stopwatch import CORES, HEADER, Command, edlasr, long_row, row
 
 from edlasr import NoiseModel, Recognizer, denoise, mfcc
 from edlasr.arrays import Array
+from edlasr.audio.samples import Sound, resample
 from edlasr.corpus import synth
 from edlasr.corpus.datadir import read_datadir, write_datadir
 from edlasr.corpus.noise import add_noise, generate
-from edlasr.corpus.samples import Sound, resample
 from edlasr.corpus.utterance import Utterance
 from edlasr.enhance.settings import MPE_METHODS
 from edlasr.jobs import ONE_WORKER

@@ -6,6 +6,7 @@ from pathlib import Path
 import edlasr
 
 LAYERS = [
+    "audio",
     "corpus",
     "enhance",
     "features",

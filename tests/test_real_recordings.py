@@ -3,8 +3,8 @@
 import numpy as np
 
 from edlasr import Recognizer, denoise
+from edlasr.audio.reading import read_audio
 from edlasr.compensation.room import decay_rate
-from edlasr.corpus.audio import read_audio
 from edlasr.corpus.manifest import read_manifest
 from edlasr.corpus.noise import add_noise, generate, halves, through_channel
 from edlasr.corpus.rooms import read_response, response_files, reverberate

@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from edlasr.corpus.audio import read_audio
+    from edlasr.audio.reading import read_audio
     from edlasr.corpus.finding import audio_files
     from edlasr.enhance.denoiser import OPENING_SECONDS, Denoiser
     from edlasr.enhance.noise_model import NoiseModel

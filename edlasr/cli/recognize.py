@@ -98,7 +98,7 @@ def _try_each(
 
 
 def _listen(decoder: "Decoder", rate: int | None, settings: RecognizeSettings) -> Iterator["Word"]:
-    from edlasr.corpus.live import open_live
+    from edlasr.audio.live import open_live
     from edlasr.recognition.stream import Stream
 
     with blame("standard input"), open_live(sys.stdin.buffer, rate) as audio:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edlasr.arrays import Array
+from edlasr.audio.silence import quiet_frames
 from edlasr.compensation.model_vts import (
     NO_NOISE,
     PAIR,
@@ -17,7 +18,6 @@ from edlasr.compensation.model_vts import (
 )
 from edlasr.compensation.options import VtsOptions
 from edlasr.compiled import ONE, ZERO, inlined, kernel, summing_kernel
-from edlasr.corpus.silence import quiet_frames
 from edlasr.features.cepstra import CEPSTRA, FEATURES
 from edlasr.gmm.models import columns
 

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import signal
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import read_audio
+from edlasr.audio.reading import read_audio
+from edlasr.audio.samples import Sound, resample
 from edlasr.corpus.finding import audio_files
-from edlasr.corpus.samples import Sound, resample
 from edlasr.errors import UserError, require_choice
 
 GENERATED = ("white", "pink", "car", "cockpit", "street", "babble")

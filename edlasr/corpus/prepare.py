@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from edlasr.corpus.audio import is_kaldi_wav, wav_bytes
+from edlasr.audio.reading import is_kaldi_wav, wav_bytes
 from edlasr.corpus.datadir import write_datadir
 from edlasr.corpus.finding import PREPARED
 from edlasr.corpus.importing import Corpus

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.signal import fftconvolve
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import open_audio, read_blocks
+from edlasr.audio.reading import open_audio, read_blocks
+from edlasr.audio.samples import Sound, require_rate, resample
 from edlasr.corpus.finding import named_recordings
-from edlasr.corpus.samples import Sound, require_rate, resample
 from edlasr.errors import UserError, require_number
 
 GENERATED_RATE = 16000
@@ -61,9 +61,9 @@ def read_response(path: Path) -> Sound:
 
     The delay before the direct sound is cut off, so that words keep their times.
     """
-    with open_audio(path) as decoder:
-        rate, blocks = require_rate(decoder.rate), []
-        for block in read_blocks(decoder):
+    with open_audio(path) as reader:
+        rate, blocks = require_rate(reader.rate), []
+        for block in read_blocks(reader):
             blocks.append(block[:, 0])
             if sum(map(len, blocks)) > LONGEST_RESPONSE_SECONDS * rate:
                 raise UserError(f"too long for an impulse response, which may last {LONGEST_RESPONSE_SECONDS} s")

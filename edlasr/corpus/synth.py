@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import wav_bytes
+from edlasr.audio.reading import wav_bytes
+from edlasr.audio.samples import resample, to_float
 from edlasr.corpus.importing import Corpus
 from edlasr.corpus.noise import seeded
-from edlasr.corpus.samples import resample, to_float
 from edlasr.corpus.tables import to_token
 from edlasr.corpus.utterance import Utterance
 from edlasr.errors import UserError

@@ -14,8 +14,8 @@ import numpy as np
 import soundfile
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import Decoder, WavDecoder, decode, open_file, read_blocks, read_mono
-from edlasr.corpus.samples import Sound, require_rate, to_mono
+from edlasr.audio.reading import AudioReader, WavReader, open_file, read_blocks, read_mono, reader_of
+from edlasr.audio.samples import Sound, require_rate, to_mono
 from edlasr.errors import UserError, blame
 
 MIN_CLIP_SECONDS = 0.1
@@ -55,8 +55,8 @@ class Utterance:
         with blame(f"utterance {self.id}"), blame(self.source):
             if self.segment is not None:
                 return _checked(*self._read_segment(self.segment, max_seconds), max_seconds)
-            with self.open() as file, decode(file) as decoder:
-                return _checked(read_mono(decoder, max_seconds + 1), decoder.rate, max_seconds)
+            with self.open() as file, reader_of(file) as reader:
+                return _checked(read_mono(reader, max_seconds + 1), reader.rate, max_seconds)
 
     def read_whole(self) -> Sound:
         """For checking and copying. A transcript of several words may be long, since `align` can cut it."""
@@ -70,31 +70,31 @@ class Utterance:
         return open_file(path) if offset is None else _archive_member(path, offset)
 
     def _read_segment(self, segment: Segment, max_seconds: int) -> Sound:
-        with self._seekable(segment.reading) as decoder:
-            rate, seconds = decoder.rate, decoder.sound.frames / decoder.rate
+        with self._seekable(segment.reading) as reader:
+            rate, seconds = reader.rate, reader.sound.frames / reader.rate
             end = seconds if segment.end is None else segment.end
             if segment.start >= seconds or end > seconds + OVERSHOOT_SECONDS:
                 raise UserError(f"lasts {seconds:.2f} s, but the segment is {segment.start:g} to {end:g} s")
-            if (segment.channel or 0) >= decoder.channels:
+            if (segment.channel or 0) >= reader.channels:
                 raise UserError(f"there is no channel {segment.channel} (the first is 0)")
             end = min(end, segment.start + max_seconds + 1)
-            blocks = list(decoder.blocks(round(segment.start * rate), round(end * rate)))
-        samples = np.concatenate(blocks) if blocks else np.zeros((0, decoder.channels), np.float32)
+            blocks = list(reader.blocks(round(segment.start * rate), round(end * rate)))
+        samples = np.concatenate(blocks) if blocks else np.zeros((0, reader.channels), np.float32)
         return (to_mono(samples) if segment.channel is None else samples[:, segment.channel]), rate
 
     @contextmanager
-    def _seekable(self, reading: str) -> Iterator[WavDecoder]:
+    def _seekable(self, reading: str) -> Iterator[WavReader]:
         """Seeking is exact only in uncompressed WAV. Anything else is decoded once, into a temporary file of that."""
         key, copies = (self.source, reading), _decoded.copies
         if key not in copies:
-            with self.open() as file, decode(file) as decoder:
-                if not self.piped and isinstance(decoder, WavDecoder) and _is_uncompressed(decoder):
-                    yield decoder
+            with self.open() as file, reader_of(file) as reader:
+                if not self.piped and isinstance(reader, WavReader) and _is_uncompressed(reader):
+                    yield reader
                     return
-                _decoded.add(key, decoder)
-        with decode(copies[key]) as decoder:
-            assert isinstance(decoder, WavDecoder)
-            yield decoder
+                _decoded.add(key, reader)
+        with reader_of(copies[key]) as reader:
+            assert isinstance(reader, WavReader)
+            yield reader
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,8 +129,8 @@ def _checked(samples: Array, rate: int, max_seconds: int) -> Sound:
     return samples, require_rate(rate)
 
 
-def _is_uncompressed(decoder: WavDecoder) -> bool:
-    return decoder.sound.subtype.startswith(("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW"))
+def _is_uncompressed(reader: WavReader) -> bool:
+    return reader.sound.subtype.startswith(("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW"))
 
 
 def _file_and_offset(source: str) -> tuple[str, int | None]:
@@ -170,15 +170,15 @@ class _DecodedRecordings(threading.local):
     def __init__(self) -> None:
         self.copies: dict[tuple[str, str], IO[bytes]] = {}
 
-    def add(self, key: tuple[str, str], decoder: Decoder) -> None:
+    def add(self, key: tuple[str, str], reader: AudioReader) -> None:
         while len(self.copies) >= MAX_DECODED_FILES or self._bytes() > MAX_DECODED_BYTES:
             self.copies.pop(next(iter(self.copies))).close()
         with ExitStack() as stack:
             copy = stack.enter_context(tempfile.TemporaryFile(buffering=0))
             with soundfile.SoundFile(
-                copy.fileno(), "w", decoder.rate, decoder.channels, "FLOAT", format="RF64", closefd=False
+                copy.fileno(), "w", reader.rate, reader.channels, "FLOAT", format="RF64", closefd=False
             ) as output:
-                for block in read_blocks(decoder):
+                for block in read_blocks(reader):
                     output.write(block)
             stack.pop_all()
         self.copies[key] = copy

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from scipy.special import digamma
 
 from edlasr.arrays import Array
-from edlasr.corpus.silence import quiet_frames
+from edlasr.audio.silence import quiet_frames
 from edlasr.enhance.frames import Framing
 from edlasr.enhance.noise_model import noise_frames
 

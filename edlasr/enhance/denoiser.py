@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edlasr.arrays import Array
-from edlasr.corpus.samples import Sound, require_rate, resample, to_float, to_mono
+from edlasr.audio.samples import Sound, require_rate, resample, to_float, to_mono
 from edlasr.enhance.a_priori import APrioriGain, mpe_table
 from edlasr.enhance.frames import Framing, Rule, apply_rules
 from edlasr.enhance.mpe import PaperMpe

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import fft
 
 from edlasr.arrays import Array
+from edlasr.audio.framing import windowed_frames
+from edlasr.audio.silence import Gaps, has_noise_floor
 from edlasr.compiled import ZERO, kernel
-from edlasr.corpus.framing import windowed_frames
-from edlasr.corpus.silence import Gaps, has_noise_floor
 
 HOP_SECONDS = 0.01
 OVERLAP = 4  # frames over each sample: 40 ms frames with 75% overlap

@@ -10,8 +10,8 @@ import numpy as np
 
 from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array
-from edlasr.corpus.samples import require_rate
-from edlasr.corpus.silence import Gaps, quiet_frames
+from edlasr.audio.samples import require_rate
+from edlasr.audio.silence import Gaps, quiet_frames
 from edlasr.enhance.frames import Framing, power_of
 from edlasr.enhance.risk import GAUSSIAN, Mixture
 from edlasr.errors import UserError

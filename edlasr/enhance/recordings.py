@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from edlasr.corpus.audio import open_audio, read_blocks
-from edlasr.corpus.encoding import WriteError, write_like
+from edlasr.audio.reading import open_audio, read_blocks
+from edlasr.audio.writing import WriteError, write_like
 from edlasr.corpus.finding import audio_files
 from edlasr.enhance.denoiser import Denoiser
 from edlasr.errors import UserError
@@ -59,5 +59,5 @@ def _try_each(denoiser: Denoiser, pairs: list[tuple[Path, Path]]) -> list[str]:
 
 
 def denoise_file(denoiser: Denoiser, source: Path, target: Path) -> None:
-    with open_audio(source) as decoder:
-        write_like(decoder, source, denoiser.stream(read_blocks(decoder), decoder.rate), target)
+    with open_audio(source) as reader:
+        write_like(reader, source, denoiser.stream(read_blocks(reader), reader.rate), target)

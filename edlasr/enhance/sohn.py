@@ -3,8 +3,8 @@
 import numpy as np
 
 from edlasr.arrays import Array
+from edlasr.audio.silence import quiet_frames
 from edlasr.compiled import HALF, ONE, ZERO, fast_log, kernel
-from edlasr.corpus.silence import quiet_frames
 from edlasr.enhance.frames import CONTEXT, carry
 
 MEMORY = np.float32(0.98)  # η, and the weight of the past in the decision-directed SNR

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.signal import spectrogram
 
 from edlasr.arrays import Array
-from edlasr.corpus.samples import Sound
+from edlasr.audio.samples import Sound
 from edlasr.evaluation.drawing import INK, Panel, Plot, Shown, line_style
 from edlasr.evaluation.results import Results
 from edlasr.evaluation.tables import Row, Table, distinct, listed

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.samples import resample
+from edlasr.audio.samples import resample
 from edlasr.errors import UserError
 
 SSNR_SECONDS = 0.03

@@ -9,8 +9,8 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from edlasr.corpus.audio import wav_bytes
-from edlasr.corpus.samples import Sound
+from edlasr.audio.reading import wav_bytes
+from edlasr.audio.samples import Sound
 from edlasr.evaluation import plots, result_tables
 from edlasr.evaluation.drawing import COLOURS, Plot
 from edlasr.evaluation.export import export, exported_files, markdown_image

@@ -9,7 +9,7 @@ import numpy as np
 from kaldialign import align
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import open_audio, read_blocks
+from edlasr.audio.reading import open_audio, read_blocks
 from edlasr.corpus.tables import to_token
 from edlasr.corpus.utterance import MAX_LONG_SECONDS, Utterance
 from edlasr.evaluation.drawing import Plot, Shown

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from edlasr.audio.samples import Sound
 from edlasr.corpus.datadir import write_datadir
 from edlasr.corpus.noise import TALKERS, generate, halves, read_noise, seeded
 from edlasr.corpus.prepare import as_kaldi_files, prepare
 from edlasr.corpus.rooms import divide_responses, generate_response, read_response
-from edlasr.corpus.samples import Sound
 from edlasr.corpus.splits import complete_splits
 from edlasr.corpus.synth import Script, random_strings, synthesise, word_lists
 from edlasr.corpus.tables import refuse

@@ -17,10 +17,10 @@ import numpy as np
 from pydantic import AfterValidator, ValidationInfo
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import wav_bytes
+from edlasr.audio.reading import wav_bytes
+from edlasr.audio.samples import resample, to_float
+from edlasr.audio.silence import Gaps
 from edlasr.corpus.datadir import read_datadir, write_datadir
-from edlasr.corpus.samples import resample, to_float
-from edlasr.corpus.silence import Gaps
 from edlasr.corpus.tables import read_spellings
 from edlasr.corpus.utterance import MIN_CLIP_SECONDS, Utterance
 from edlasr.enhance.denoiser import Denoiser, cover

@@ -10,11 +10,11 @@ import numpy as np
 from pydantic import FiniteFloat
 
 from edlasr.arrays import Array
+from edlasr.audio.reading import read_audio
+from edlasr.audio.samples import resample
 from edlasr.corpus import synth
-from edlasr.corpus.audio import read_audio
 from edlasr.corpus.finding import audio_files
 from edlasr.corpus.noise import add_noise, choose_noises, generate, halves, read_noise, seeded
-from edlasr.corpus.samples import resample
 from edlasr.enhance.denoiser import OPENING_SECONDS, Denoiser
 from edlasr.enhance.noise_model import NoiseModel
 from edlasr.enhance.settings import METHODS, DenoiseSettings

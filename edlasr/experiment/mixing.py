@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from edlasr.corpus.audio import wav_bytes
+from edlasr.audio.reading import wav_bytes
+from edlasr.audio.samples import Sound, resample
 from edlasr.corpus.noise import add_noise, seeded, through_channel
 from edlasr.corpus.rooms import TAIL_SECONDS, reverberate
-from edlasr.corpus.samples import Sound, resample
 from edlasr.corpus.utterance import MAX_CLIP_SECONDS, Utterance
 from edlasr.files import write_bytes
 from edlasr.jobs import Workers, batched

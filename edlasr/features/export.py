@@ -7,7 +7,7 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from edlasr.arrays import Array
-from edlasr.corpus.samples import require_rate, to_float, to_mono
+from edlasr.audio.samples import require_rate, to_float, to_mono
 from edlasr.corpus.tables import write_table
 from edlasr.corpus.utterance import Utterance
 from edlasr.errors import UserError

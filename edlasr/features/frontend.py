@@ -6,9 +6,9 @@ from functools import cache, cached_property
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.framing import windowed_frames
-from edlasr.corpus.samples import resample
-from edlasr.corpus.silence import Gaps
+from edlasr.audio.framing import windowed_frames
+from edlasr.audio.samples import resample
+from edlasr.audio.silence import Gaps
 
 MODEL_RATE = 8000  # all audio is brought to this: it is as accurate as 16 kHz, and telephone audio then fits too
 BANDS = 23

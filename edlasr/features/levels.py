@@ -3,8 +3,8 @@
 import numpy as np
 
 from edlasr.arrays import Array
+from edlasr.audio.silence import quiet_frames
 from edlasr.compiled import ZERO, kernel
-from edlasr.corpus.silence import quiet_frames
 from edlasr.features.frontend import BANDS
 
 QUIET_SHARE = 0.25

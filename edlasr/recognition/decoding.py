@@ -11,7 +11,7 @@ import numpy as np
 
 from edlasr.acoustic.protocol import AcousticModel, DecodingResult
 from edlasr.arrays import Array
-from edlasr.corpus.silence import quiet_frames
+from edlasr.audio.silence import quiet_frames
 from edlasr.errors import UserError, blame, require_choice
 from edlasr.files import PathLike, read_text
 from edlasr.hmm.graph import WordGraph, word_loop

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.silence import Gaps
+from edlasr.audio.silence import Gaps
 from edlasr.features.frontend import BANDS, FrontEnd
 
 # All in frames of 10 ms.

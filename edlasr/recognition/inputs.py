@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
-from edlasr.corpus.samples import require_rate, to_float, to_mono
+from edlasr.audio.samples import require_rate, to_float, to_mono
 from edlasr.corpus.tables import to_token
 from edlasr.corpus.utterance import Utterance, Waveform
 from edlasr.errors import UserError, blame

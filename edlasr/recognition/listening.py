@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.silence import Gaps, has_noise_floor
+from edlasr.audio.silence import Gaps, has_noise_floor
 from edlasr.corpus.utterance import MIN_CLIP_SECONDS
 from edlasr.features.frontend import FRAMES_PER_SECOND
 from edlasr.features.levels import DB, without_tails

@@ -11,8 +11,8 @@ from edlasr.acoustic.options import NetworkOptions
 from edlasr.acoustic.protocol import AcousticModel
 from edlasr.archive import require_shapes
 from edlasr.arrays import Array
+from edlasr.audio.samples import require_rate
 from edlasr.compensation.options import VtsOptions
-from edlasr.corpus.samples import require_rate
 from edlasr.errors import UserError
 from edlasr.features.cepstra import FEATURES, Cepstra
 from edlasr.features.frontend import BANDS, FrontEnd, fft_size

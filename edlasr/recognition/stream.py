@@ -7,8 +7,8 @@ import soxr
 from numpy.typing import ArrayLike
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import open_audio, read_blocks
-from edlasr.corpus.samples import Downmix, require_rate, to_float
+from edlasr.audio.reading import open_audio, read_blocks
+from edlasr.audio.samples import Downmix, require_rate, to_float
 from edlasr.errors import UserError
 from edlasr.features.frontend import FRAMES_PER_SECOND
 from edlasr.files import PathLike

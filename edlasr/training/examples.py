@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.silence import quiet_frames
+from edlasr.audio.silence import quiet_frames
 from edlasr.features.cepstra import FEATURES, Cepstra
 from edlasr.gmm.estimation import estimate
 from edlasr.gmm.models import WordModels

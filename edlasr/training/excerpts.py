@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import read_audio
+from edlasr.audio.reading import read_audio
 from edlasr.errors import UserError
 from edlasr.features.frontend import FrontEnd
 from edlasr.files import PathLike

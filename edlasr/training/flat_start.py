@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.silence import quiet_frames
+from edlasr.audio.silence import quiet_frames
 from edlasr.gmm.models import WordModels
 from edlasr.gmm.scoring import Likelihoods, expand
 from edlasr.hmm.graph import WordGraph

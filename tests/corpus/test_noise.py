@@ -6,10 +6,10 @@ import soundfile
 from hypothesis import given, strategies
 
 from edlasr import UserError
+from edlasr.audio.reading import wav_bytes
+from edlasr.audio.samples import to_float
 from edlasr.corpus import synth
-from edlasr.corpus.audio import wav_bytes
 from edlasr.corpus.noise import GENERATED, add_noise, generate, through_channel
-from edlasr.corpus.samples import to_float
 
 
 @given(strategies.floats(-10, 40), strategies.integers(0, 20), strategies.integers(100, 30000))

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, strategies
 
 from edlasr import Recognizer, denoise
+from edlasr.audio.silence import Gaps
 from edlasr.corpus.noise import add_noise
-from edlasr.corpus.silence import Gaps
 
 
 def snr(clean, other):

@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 
 from edlasr.arrays import Array
-from edlasr.corpus.samples import Downmix, Sound, to_float
+from edlasr.audio.samples import Downmix, Sound, to_float
 from edlasr.errors import UserError, blame
 from edlasr.files import PathLike
 
@@ -23,7 +23,7 @@ BLOCK_FRAMES = 1 << 17
 MAX_TRAILER_BYTES = 512  # so few stray bytes after a WAV file's last chunk are padding or a tag, not samples
 
 
-class Decoder(Protocol):
+class AudioReader(Protocol):
     @property
     def rate(self) -> int: ...
 
@@ -34,7 +34,7 @@ class Decoder(Protocol):
         """The samples that are left, as float32 (samples, channels)."""
 
 
-class WavDecoder:
+class WavReader:
     def __init__(self, sound: soundfile.SoundFile) -> None:
         self.sound, self.rate, self.channels = sound, sound.samplerate, sound.channels
 
@@ -49,10 +49,10 @@ class WavDecoder:
 
 
 @contextmanager
-def open_audio(path: PathLike) -> Iterator[Decoder]:
+def open_audio(path: PathLike) -> Iterator[AudioReader]:
     """Every UserError in the block, including a failure to open or to decode, is blamed on the file."""
-    with blame(path), open_file(path) as file, decode(file) as decoder:
-        yield decoder
+    with blame(path), open_file(path) as file, reader_of(file) as reader:
+        yield reader
 
 
 def open_file(path: PathLike) -> IO[bytes]:
@@ -63,7 +63,7 @@ def open_file(path: PathLike) -> IO[bytes]:
 
 
 @contextmanager
-def decode(file: IO[bytes]) -> Iterator[Decoder]:
+def reader_of(file: IO[bytes]) -> Iterator[AudioReader]:
     """`file` is unbuffered, and may be a pipe."""
     size = _size(file)
     if size == 0:
@@ -72,14 +72,14 @@ def decode(file: IO[bytes]) -> Iterator[Decoder]:
     if file.seekable():
         file.seek(0)
     if not is_wav:
-        from edlasr.corpus.ffmpeg import open_ffmpeg
+        from edlasr.audio.ffmpeg import open_ffmpeg
 
-        with open_ffmpeg(file, live=size is None) as decoder:
-            yield decoder
+        with open_ffmpeg(file, live=size is None) as reader:
+            yield reader
         return
     try:
         with soundfile.SoundFile(file.fileno(), closefd=False) as sound:
-            yield WavDecoder(sound)
+            yield WavReader(sound)
     except soundfile.LibsndfileError as error:
         raise UserError(f"damaged, or not audio ({error.error_string})") from error
 
@@ -116,21 +116,21 @@ def _is_complete_wav(file: IO[bytes], size: int) -> bool:
     return True
 
 
-def read_blocks(decoder: Decoder) -> Iterator[Array]:
+def read_blocks(reader: AudioReader) -> Iterator[Array]:
     """The decoder's blocks, of which there must be one."""
     empty = True
-    for block in decoder.blocks():
+    for block in reader.blocks():
         empty = False
         yield block
     if empty:
         raise UserError("the file holds no samples")
 
 
-def read_mono(decoder: Decoder, seconds: float | None = None) -> Array:
+def read_mono(reader: AudioReader, seconds: float | None = None) -> Array:
     """All the samples, or those of the first `seconds`."""
-    limit = None if seconds is None else round(seconds * decoder.rate)
+    limit = None if seconds is None else round(seconds * reader.rate)
     blocks, count = [], 0
-    for block in map(Downmix(), read_blocks(decoder)):
+    for block in map(Downmix(), read_blocks(reader)):
         blocks.append(block)
         count += len(block)
         if limit is not None and count >= limit:
@@ -140,16 +140,16 @@ def read_mono(decoder: Decoder, seconds: float | None = None) -> Array:
 
 def read_audio(path: PathLike, seconds: float | None = None) -> Sound:
     """The whole recording, or its first `seconds`, in mono."""
-    with open_audio(path) as decoder:
-        return read_mono(decoder, seconds), decoder.rate
+    with open_audio(path) as reader:
+        return read_mono(reader, seconds), reader.rate
 
 
 def is_kaldi_wav(path: PathLike) -> bool:
     """Whether Kaldi would read all of the file: 16-bit mono WAV under a true header."""
-    with open_audio(path) as decoder:
-        if not isinstance(decoder, WavDecoder):
+    with open_audio(path) as reader:
+        if not isinstance(reader, WavReader):
             return False
-        return (decoder.sound.format, decoder.sound.subtype, decoder.channels) == ("WAV", "PCM_16", 1)
+        return (reader.sound.format, reader.sound.subtype, reader.channels) == ("WAV", "PCM_16", 1)
 
 
 def wav_bytes(samples: Array, rate: int) -> bytes:

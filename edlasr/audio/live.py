@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import Decoder
-from edlasr.corpus.samples import to_float
+from edlasr.audio.reading import AudioReader
+from edlasr.audio.samples import to_float
 from edlasr.errors import UserError
 
 READ_BYTES = 1 << 14
@@ -32,7 +32,7 @@ class _Pipe:
         return False
 
 
-class _RawDecoder:
+class _RawReader:
     """Mono, 16-bit, little-endian."""
 
     channels = 1
@@ -50,17 +50,17 @@ class _RawDecoder:
 
 
 @contextmanager
-def open_live(file: Any, raw_rate: int | None) -> Iterator[Decoder]:
+def open_live(file: Any, raw_rate: int | None) -> Iterator[AudioReader]:
     """A header is obeyed, even if a `raw_rate` was given."""
     pipe: Any = _Pipe(file)
     has_header = pipe.opening.startswith(SIGNATURES) or pipe.opening[4:8] == b"ftyp"
     if raw_rate is not None and not has_header:
-        yield _RawDecoder(pipe, raw_rate)
+        yield _RawReader(pipe, raw_rate)
         return
-    from edlasr.corpus.ffmpeg import open_ffmpeg
+    from edlasr.audio.ffmpeg import open_ffmpeg
 
     try:
-        with open_ffmpeg(pipe, live=True) as decoder:
-            yield decoder
+        with open_ffmpeg(pipe, live=True) as reader:
+            yield reader
     except UserError as error:
         raise UserError(error if has_header else f"{error}; samples with no header need --rate") from error

@@ -14,10 +14,10 @@ import soundfile
 from scipy.signal import correlate
 
 from edlasr import UserError
-from edlasr.corpus.audio import read_audio
+from edlasr.audio.live import open_live
+from edlasr.audio.reading import read_audio
+from edlasr.audio.samples import to_mono
 from edlasr.corpus.datadir import read_datadir
-from edlasr.corpus.live import open_live
-from edlasr.corpus.samples import to_mono
 
 RATE = 48000
 
@@ -111,7 +111,7 @@ def test_what_cannot_be_read_whole_is_refused(tmp_path):
 
 def test_wav_loads_no_other_decoder(tmp_path):
     soundfile.write(tmp_path / "a.wav", sweep(1), RATE)
-    code = "import sys; from edlasr.corpus.audio import *; read_audio(sys.argv[1]); assert 'av' not in sys.modules"
+    code = "import sys; from edlasr.audio.reading import *; read_audio(sys.argv[1]); assert 'av' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, tmp_path / "a.wav"], check=True)
 
 

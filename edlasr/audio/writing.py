@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 
 from edlasr.arrays import Array
-from edlasr.corpus.audio import Decoder, WavDecoder, open_file
+from edlasr.audio.reading import AudioReader, WavReader, open_file
 from edlasr.errors import UserError
 from edlasr.files import atomic
 
@@ -55,7 +55,7 @@ class WriteError(Exception):
     """Kept apart from UserError, so that it is not blamed on the recording that is being read meanwhile."""
 
 
-def write_like(source: Decoder, source_path: Path, blocks: Iterable[Array], target: Path) -> None:
+def write_like(source: AudioReader, source_path: Path, blocks: Iterable[Array], target: Path) -> None:
     """Write float blocks of (samples, channels). The target's suffix chooses the format."""
     suffix, codec = target.suffix.lower(), _codec(source)
     in_ogg = suffix in (".ogg", ".oga") and ENCODERS.get(codec, codec) in OGG[1]
@@ -69,27 +69,27 @@ def write_like(source: Decoder, source_path: Path, blocks: Iterable[Array], targ
 
 
 def _codec(source: Any) -> str:
-    return source.sound.subtype if isinstance(source, WavDecoder) else source.track.codec_context.codec.canonical_name
+    return source.sound.subtype if isinstance(source, WavReader) else source.track.codec_context.codec.canonical_name
 
 
 def _subtype(source: Any) -> str:
     """libsndfile's name for the source's encoding, or for a depth that loses nothing of it."""
-    if isinstance(source, WavDecoder):
+    if isinstance(source, WavReader):
         return str(source.sound.subtype)
     deep = source.track.codec_context.format.name.startswith("s32")
     return SUBTYPES.get(_codec(source).removesuffix("le").removesuffix("be"), "PCM_24" if deep else "PCM_16")
 
 
 def _tags(source: Any) -> dict[str, str]:
-    if isinstance(source, WavDecoder):
+    if isinstance(source, WavReader):
         return dict(source.sound.copy_metadata())
     in_track = source.track.metadata if source.container.format.name == "ogg" else {}
     tags = source.container.metadata | in_track  # PyAV escapes bytes that are not UTF-8, which soundfile cannot write
     return {name: text.encode(errors="surrogateescape").decode(errors="replace") for name, text in tags.items()}
 
 
-def _write_by_libsndfile(source: Decoder, blocks: Iterable[Array], path: Path, kind: str) -> None:
-    if kind == "WAV" and isinstance(source, WavDecoder):
+def _write_by_libsndfile(source: AudioReader, blocks: Iterable[Array], path: Path, kind: str) -> None:
+    if kind == "WAV" and isinstance(source, WavReader):
         kind = source.sound.format  # RF64 and WAVEX files are named .wav too
     subtype = _subtype(source) if soundfile.check_format(kind, _subtype(source)) else None
     if subtype is not None and subtype.startswith("MPEG"):  # libsndfile reads it in WAV, but does not write it
@@ -131,7 +131,7 @@ def _write_by_ffmpeg(
                 usual = DEFAULT_BITS_PER_SAMPLE * rate * source.channels
                 track.codec_context.bit_rate = _bit_rate(source_path) if own == encoder.name else usual
             (track if container == "ogg" else output).metadata.update(_tags(source))
-            if container in ("flac", "mp3", "ipod") and not isinstance(source, WavDecoder):
+            if container in ("flac", "mp3", "ipod") and not isinstance(source, WavReader):
                 _copy_cover(source_path, output)
             written = 0
             for block in blocks:
@@ -146,7 +146,7 @@ def _write_by_ffmpeg(
 
 def _bit_rate(path: Path) -> int:
     """Measured over the packets, since a variable rate is often missing from the header or wrong there."""
-    from edlasr.corpus.ffmpeg import open_ffmpeg
+    from edlasr.audio.ffmpeg import open_ffmpeg
 
     with open_file(path) as file, open_ffmpeg(file, live=False) as source:
         sizes = [(one.size, one.duration or 0) for one in source.container.demux(source.track)]
@@ -159,7 +159,7 @@ def _bit_rate(path: Path) -> int:
 def _copy_cover(path: Path, output: Any) -> None:
     from av.stream import Disposition
 
-    from edlasr.corpus.ffmpeg import open_ffmpeg
+    from edlasr.audio.ffmpeg import open_ffmpeg
 
     with open_file(path) as file, open_ffmpeg(file, live=False) as source:
         pictures = [one for one in source.container.streams.video if Disposition.attached_pic in one.disposition]

@@ -11,7 +11,7 @@ import av
 import numpy as np
 
 from edlasr.arrays import Array
-from edlasr.corpus.samples import to_float
+from edlasr.audio.samples import to_float
 from edlasr.errors import UserError
 
 BLOCK_FRAMES = 1 << 16
@@ -27,7 +27,7 @@ OPTIONS = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none", "ignore
 LIVE_OPTIONS = {"probesize": "2048", "max_size": "1024"}  # bytes; what FFmpeg waits for before it gives any samples
 
 
-class FfmpegDecoder:
+class FfmpegReader:
     """The first sound track of a container. Packets are decoded in order, with no seeking and no trust in a length."""
 
     def __init__(self, container: Any, live: bool) -> None:
@@ -80,14 +80,14 @@ class FfmpegDecoder:
 
 
 @contextmanager
-def open_ffmpeg(file: IO[bytes], live: bool) -> Iterator[FfmpegDecoder]:
+def open_ffmpeg(file: IO[bytes], live: bool) -> Iterator[FfmpegReader]:
     """`live` gives each packet's samples as soon as they arrive."""
     options = OPTIONS | (LIVE_OPTIONS if live else {})
     try:
         with warnings.catch_warnings(action="ignore", category=av.error.UnusedOptionWarning):  # some are for WAV alone
             container = av.open(_Nameless(file), "r", container_options=options)
         with container:
-            yield FfmpegDecoder(container, live)
+            yield FfmpegReader(container, live)
     except av.FFmpegError as error:
         raise UserError(f"damaged, or not audio ({error.strerror})") from error
 

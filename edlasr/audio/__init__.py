@@ -1,0 +1,1 @@
+"""Audio itself: codecs, live input, arrays of samples, framing and gaps."""
