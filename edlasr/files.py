@@ -3,10 +3,12 @@
 import hashlib
 import os
 import shutil
+import tempfile
 import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from edlasr.errors import UserError
@@ -50,10 +52,8 @@ def digest(path: PathLike) -> str | None:
 @contextmanager
 def atomic(path: PathLike, failure: type[Exception] = UserError) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only if the block finishes. It has the suffix and mode of `path`."""
-    target = Path(path)
-    if target.exists() and not target.is_file():
-        raise failure(f"{path}: cannot write here, as it is not an ordinary file")
-    target = target.resolve()
+    _require_ordinary(path, failure)
+    target = resolved(path)
     scratch = target.with_name(f"{_scratch_prefix(target)}{os.urandom(6).hex()}{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -72,7 +72,7 @@ def atomic(path: PathLike, failure: type[Exception] = UserError) -> Iterator[Pat
 
 def remove_scratch(paths: Iterable[PathLike]) -> None:
     """Remove what `atomic` left for these paths in processes that were killed."""
-    targets = [Path(path).resolve() for path in paths]
+    targets = [resolved(path) for path in paths]
     prefixes = {_scratch_prefix(target) for target in targets}
     for folder in {target.parent for target in targets}:
         for scratch in folder.glob(".part-*"):
@@ -102,18 +102,65 @@ def identity(path: PathLike) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def check_output(output: PathLike, inputs: Iterable[PathLike] = ()) -> None:
-    """Before any work: refuse an output file that cannot be written, or that is one of the inputs under any name."""
-    if target := identity(output):
-        for source in inputs:
-            if identity(source) == target:
-                raise UserError(f"{output}: the output would overwrite the input {source}")
-        if not Path(output).is_file():
-            raise UserError(f"{output}: cannot write here, as it is not an ordinary file")
+def resolved(path: PathLike) -> Path:
+    """Where a write to `path` lands: after `..` and links, also through folders that do not exist yet."""
+    return Path(os.path.realpath(path))
+
+
+def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike], folders: Iterable[PathLike] = ()) -> None:
+    """The check that stands before all writing. It compares resolved paths, so no other name for a file gets past it.
+
+    Each of the `outputs` is a file that can be written, and is neither one of the `inputs` nor another output.
+    The `folders` will be replaced with all that they hold, so no input and no output may lie in them.
+    """
+    names: dict[Path, PathLike] = {}
+    for output in outputs:
+        if (target := resolved(output)) in names:
+            raise UserError(f"{output}: the output would overwrite the other output {names[target]}")
+        names[target] = output
+    existing = {found: output for target, output in names.items() if (found := identity(target))}
+    replaced = _Folders(folders)
+    for source in inputs if existing or replaced.names else ():
+        if output := existing.get(identity(source)) or replaced.around(Path(source).absolute()):  # type: ignore[arg-type]
+            raise UserError(f"{output}: the output would overwrite the input {source}")
+    probed = set()
+    for target, output in names.items():
+        _require_ordinary(output, UserError)
+        if folder := replaced.around(target):
+            raise UserError(f"{output}: lies in the other output {folder}")
+        if target.parent not in probed:
+            _require_writable(target.parent, output)
+            probed.add(target.parent)
+
+
+class _Folders:
+    """Folders by their resolved paths. A corpus has many files in few folders, so what is found of those is kept."""
+
+    def __init__(self, folders: Iterable[PathLike]) -> None:
+        self.names = {resolved(folder): folder for folder in folders}
+        self._resolved = cache(resolved)
+        self._around_parent = cache(self.around)
+
+    def around(self, path: Path) -> PathLike | None:
+        """The folder that holds the absolute `path`, or holds a link on the way to it."""
+        if not self.names or path == path.parent:
+            return None
+        if path.name == "..":
+            return self._around_parent(resolved(path))
+        if path.is_symlink() and not (target := resolved(path)).is_symlink():  # a loop of links has no end
+            return self._around_parent(path.parent) or self.around(target)
+        return self._around_parent(path.parent) or self.names.get(self._resolved(path.parent) / path.name)
+
+
+def _require_ordinary(path: PathLike, failure: type[Exception]) -> None:
+    """/dev/stdout is a link to what has no path, so the name is tried as well as its target."""
+    if any(os.path.exists(name) and not os.path.isfile(name) for name in (path, resolved(path))):  # noqa: PTH110, PTH113
+        raise failure(f"{path}: cannot write here, as it is not an ordinary file")
+
+
+def _require_writable(folder: Path, output: PathLike) -> None:
     try:
-        path = Path(output).resolve()
-        probe = next(folder for folder in path.parents if folder.exists()) / f".part-{os.urandom(6).hex()}"
-        probe.touch()
-        probe.unlink()
+        nearest = next(one for one in [folder, *folder.parents] if os.path.lexists(one))
+        tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
         raise UserError(f"{output}: cannot write: {error.strerror}") from error

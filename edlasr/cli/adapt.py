@@ -5,7 +5,7 @@ import logging
 
 from edlasr.cli.options import add_allow_pipes, add_jobs, positive, settings_from, whole, workers_from
 from edlasr.errors import blame
-from edlasr.files import check_output
+from edlasr.files import check_outputs
 from edlasr.training.settings import COMPENSATIONS, PARAMETERS, AdaptSettings
 
 
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     utterances = []
     for folder in args.data:
         found = read_datadir(folder, True, args.allow_pipes)
-        check_output(args.output, [args.model, *input_files(folder, found)])
+        check_outputs([args.output], [args.model, *input_files(folder, found)])
         with blame(folder):
             require_known_words(model, found)
         utterances += found

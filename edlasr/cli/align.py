@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, add_model, load_decoder, workers_from
 from edlasr.errors import blame
-from edlasr.files import check_output, write_text
+from edlasr.files import check_outputs, write_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.recognition.alignment import align
 
     decoder, utterances = load_decoder(args), read_datadir(args.data, True, args.allow_pipes)
-    check_output(args.output, [args.model, args.env or args.model, *input_files(args.data, utterances)])
+    check_outputs([args.output], [args.model, args.env or args.model, *input_files(args.data, utterances)])
     if args.segments:
         require_new_folder(args.segments)
     with blame(args.data):

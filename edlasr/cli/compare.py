@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from edlasr.errors import UserError
-from edlasr.files import check_output, write_text
+from edlasr.files import check_outputs, write_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
     if args.output:
         if suffix not in FORMATS:
             raise UserError(f"{args.output}: name the table {', '.join(FORMATS)}, for its format")
-        check_output(args.output, (path for one in experiments for path in one.files))
+        check_outputs([args.output], (path for one in experiments for path in one.files))
     table = compare(experiments, args.against)
     if args.output:
         write_text(args.output, FORMATS[suffix](table))

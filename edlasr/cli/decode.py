@@ -3,7 +3,7 @@
 import argparse
 
 from edlasr.cli.options import add_allow_pipes, add_data, add_grammar, add_jobs, add_model, load_decoder, workers_from
-from edlasr.files import check_output
+from edlasr.files import check_outputs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.recognition.decoding import transcribe
 
     decoder, utterances = load_decoder(args), read_datadir(args.data, False, args.allow_pipes)
-    check_output(
-        args.output, [*filter(None, [args.model, args.env, args.grammar]), *input_files(args.data, utterances)]
+    check_outputs(
+        [args.output], [*filter(None, [args.model, args.env, args.grammar]), *input_files(args.data, utterances)]
     )
     write_table(args.output, transcribe(decoder, utterances, not args.no_speaker_adapt, workers_from(args)))

@@ -8,7 +8,7 @@ from pathlib import Path
 from edlasr.cli.options import add_jobs, report, settings_from, workers_for_files
 from edlasr.enhance.settings import METHODS, PRESETS, DenoiseSettings
 from edlasr.errors import UserError
-from edlasr.files import check_output
+from edlasr.files import check_outputs
 
 MAX_SPEECH_FILES = 200
 
@@ -34,8 +34,11 @@ def run(args: argparse.Namespace) -> int:
 
     settings = settings_from(args, DenoiseSettings)
     clean = audio_files(args.speech) if args.speech and args.speech.is_dir() else [args.speech] * bool(args.speech)
-    others = [*clean, *filter(None, [args.noise])]
-    pairs = plan_outputs(args.input, args.output, others)
+    pairs = plan_outputs(args.input, args.output)
+    check_outputs(
+        [*(target for _, target in pairs), *filter(None, [args.save_noise])],
+        [*(source for source, _ in pairs), *clean, *filter(None, [args.noise])],
+    )
     speech = [read_audio(path, OPENING_SECONDS) for path in clean[:: len(clean) // MAX_SPEECH_FILES + 1]]
     noise = None
     if args.noise:
@@ -46,7 +49,6 @@ def run(args: argparse.Namespace) -> int:
     if args.save_noise:
         if not settings.mixture:
             raise UserError("--save-noise goes with the methods mpe-1-gmm and mpe-2-gmm")
-        check_output(args.save_noise, [*others, *(source for source, _ in pairs)])
         samples, rate = read_audio(pairs[0][0], OPENING_SECONDS)
         model = denoiser.noise_model(rate) if args.noise else NoiseModel.fit(samples, rate, pauses_only=True)
         model.save(args.save_noise)

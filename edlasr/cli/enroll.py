@@ -5,7 +5,7 @@ import logging
 
 from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, workers_from
 from edlasr.errors import blame
-from edlasr.files import check_output
+from edlasr.files import check_outputs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.recognition.saved import Saved
 
     saved, utterances = Saved.load(args.model), read_datadir(args.data, True, args.allow_pipes)
-    check_output(args.output, [args.model, *input_files(args.data, utterances)])
+    check_outputs([args.output], [args.model, *input_files(args.data, utterances)])
     with blame(args.data):
         enrolled = enroll(saved, utterances, read_spellings(args.data), workers_from(args))
     enrolled.save(args.output)

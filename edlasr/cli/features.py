@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, positive, workers_from
-from edlasr.files import check_output
+from edlasr.files import check_outputs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +22,5 @@ def run(args: argparse.Namespace) -> None:
 
     utterances = read_datadir(args.data, False, args.allow_pipes)
     ark, scp = args.output / "feats.ark", args.output / "feats.scp"
-    for output in ark, scp:
-        check_output(output, input_files(args.data, utterances))
+    check_outputs([ark, scp], input_files(args.data, utterances))
     export_features(utterances, ark, scp, args.rate or utterances[0].read()[1], args.cmn, workers_from(args))

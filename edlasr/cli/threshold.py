@@ -14,7 +14,7 @@ from edlasr.cli.options import (
     workers_from,
 )
 from edlasr.errors import UserError, require_number
-from edlasr.files import check_output, write_bytes
+from edlasr.files import check_outputs, write_bytes
 from edlasr.recognition.settings import RecognizeSettings
 
 SURE_COUNT = 3  # with no event in a time t, the rate is under 3 / t at 95% confidence
@@ -50,8 +50,8 @@ def run(args: argparse.Namespace) -> None:
     if args.output:
         if not args.output.lower().endswith(".png"):
             raise UserError(f"{args.output}: the plot is a PNG file, so name it .png")
-        check_output(
-            args.output,
+        check_outputs(
+            [args.output],
             [*filter(None, [args.model, args.env, args.grammar]), *background, *input_files(args.data, utterances)],
         )
     found = measure_tradeoff(decoder, utterances, background, workers_from(args))

@@ -19,7 +19,7 @@ from edlasr.cli.options import (
 )
 from edlasr.enhance.settings import FRONT_END_METHODS
 from edlasr.errors import blame
-from edlasr.files import check_output
+from edlasr.files import check_outputs
 from edlasr.training.settings import PRESETS, TrainSettings
 
 
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     settings.require_installed()
     utterances, spellings = read_datadir(args.data, True, args.allow_pipes), read_spellings(args.data)
     background, noises = background_files(args), named_recordings([args.noise_dir] if args.noise_dir else [])
-    check_output(args.output, [*background, *noises, *input_files(args.data, utterances)])
+    check_outputs([args.output, checkpoint], [*background, *noises, *input_files(args.data, utterances)])
     with blame(args.data):
         model = train(utterances, spellings, settings, workers_from(args), background, noises, checkpoint)
     Saved(model).save(args.output)

@@ -17,7 +17,7 @@ from edlasr.corpus.manifest import SPLITS
 from edlasr.corpus.tables import refuse
 from edlasr.corpus.utterance import Utterance
 from edlasr.errors import UserError
-from edlasr.files import PathLike, check_output, digest, identity, read_text, write_bytes, write_text
+from edlasr.files import PathLike, check_outputs, digest, read_text, resolved, write_bytes, write_text
 from edlasr.jobs import Workers, batched
 
 CHUNK_SIZE = 200
@@ -29,9 +29,13 @@ def prepare(corpus: Corpus, output: PathLike, workers: Workers) -> dict[str, lis
 
     All is built in a hidden folder first and then moved into place, so a failure changes nothing.
     """
-    output = Path(output)
-    check_output(output / PREPARED)
-    _require_replaceable(output, corpus.files)
+    check_outputs(
+        [Path(output, PREPARED)],
+        corpus.files,
+        [Path(output, name) for name in SPLITS],
+    )
+    output = resolved(output)
+    _require_replaceable(output)
     created = [folder for folder in [output, *output.parents] if not folder.exists()]
     output.mkdir(parents=True, exist_ok=True)
     try:
@@ -55,7 +59,7 @@ def _tables_in(output: Path) -> dict[str, str | None]:
     return {path.relative_to(output).as_posix(): digest(path) for path in paths}
 
 
-def _require_replaceable(output: Path, inputs: Sequence[PathLike]) -> None:
+def _require_replaceable(output: Path) -> None:
     """The split folders may hold only what an earlier run wrote, unchanged."""
     for name in SPLITS:
         if (output / name).is_symlink() or (output / name).is_file():
@@ -65,14 +69,11 @@ def _require_replaceable(output: Path, inputs: Sequence[PathLike]) -> None:
     present = _tables_in(output)
     if not present:
         return
-    read = {identity(path): path for path in inputs}
     try:
         written = dict(json.loads(read_text(output / PREPARED)))
     except (ValueError, TypeError):
         written = {}
     for name, content in present.items():
-        if identity(output / name) in read:
-            raise UserError(f"{output / name}: the output would overwrite the input {read[identity(output / name)]}")
         if content is None or written.get(name) != content:
             cause = "was changed after `prepare` wrote it" if name in written else "is not on record as `prepare`'s own"
             raise UserError(

@@ -11,7 +11,7 @@ from edlasr.corpus.datadir import write_datadir
 from edlasr.corpus.tables import write_table
 from edlasr.corpus.utterance import MIN_CLIP_SECONDS, Utterance
 from edlasr.errors import UserError
-from edlasr.files import check_output
+from edlasr.files import check_outputs
 
 MARGIN_SECONDS = 0.3  # of the pause on each side of a word, which shows the recogniser the noise
 
@@ -34,7 +34,7 @@ def ctm_text(utterances: Sequence[Utterance], times: Sequence[Array]) -> str:
 def require_new_folder(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder}: exists already, and will not be replaced; name a new folder")
-    check_output(folder / "segments")
+    check_outputs([folder / "segments"], [])
 
 
 def write_word_segments(

@@ -10,29 +10,22 @@ from edlasr.audio.writing import WriteError, write_like
 from edlasr.corpus.finding import audio_files
 from edlasr.enhance.denoiser import Denoiser
 from edlasr.errors import UserError
-from edlasr.files import PathLike, identity, remove_scratch
+from edlasr.files import PathLike, remove_scratch, resolved
 from edlasr.jobs import Workers, batched
 
 FILES_PER_TASK = 16
 
 
-def plan_outputs(source: PathLike, target: PathLike, others: list[PathLike]) -> list[tuple[Path, Path]]:
-    """Each recording and its output. No output may be a recording, or one of the `others` that are read."""
+def plan_outputs(source: PathLike, target: PathLike) -> list[tuple[Path, Path]]:
+    """Each recording, and where its denoised copy goes."""
     source, target = Path(source), Path(target)
-    if source.is_dir():
-        inside = target.resolve() != source.resolve() and target.resolve().is_relative_to(source.resolve())
-        if inside:
-            raise UserError(f"{target}: the output folder must lie outside the input folder {source}")
-        pairs = [(path, target / path.relative_to(source)) for path in audio_files(source)]
-        if not pairs:
-            raise UserError(f"{source}: holds no audio files")
-    else:
-        pairs = [(source, target / source.name if target.is_dir() else target)]
-    inputs = {identity(path): path for path in [*(path for path, _ in pairs), *others]}
-    for _, output in pairs:
-        if output.exists() and identity(output) in inputs:
-            raise UserError(f"{output}: the output would overwrite the input {inputs[identity(output)]}")
-    return pairs
+    if not source.is_dir():
+        return [(source, target / source.name if resolved(target).is_dir() else target)]
+    if resolved(source) in resolved(target).parents:
+        raise UserError(f"{target}: the output folder must lie outside the input folder {source}")
+    if not (paths := audio_files(source)):
+        raise UserError(f"{source}: holds no audio files")
+    return [(path, target / path.relative_to(source)) for path in paths]
 
 
 def denoise_files(denoiser: Denoiser, pairs: list[tuple[Path, Path]], workers: Workers) -> Iterator[str]:

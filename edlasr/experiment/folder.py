@@ -2,17 +2,15 @@
 
 import fcntl
 import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from edlasr.errors import UserError
 from edlasr.experiment.stages import OUTDATED, Stage
-from edlasr.files import PathLike, read_text, write_text
+from edlasr.files import PathLike, check_outputs, read_text, write_text
 
 REMEMBERED = "settings.json"
 
@@ -57,7 +55,7 @@ def claim(folder: Path, stages: Sequence[Stage], inputs: Iterable[PathLike], mem
             raise UserError(
                 f"{folder}: is not an experiment, and its {name} would be overwritten; choose another --exp"
             )
-    _require_outside([folder / name for name in [*names, REMEMBERED]], [*inputs, *filter(None, [memory.config])])
+    check_outputs([folder / REMEMBERED], [*inputs, *filter(None, [memory.config])], [folder / name for name in names])
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("w") as lock:
         try:
@@ -66,13 +64,3 @@ def claim(folder: Path, stages: Sequence[Stage], inputs: Iterable[PathLike], mem
             raise UserError(f"{folder}: another run is using this experiment") from error
         write_text(folder / REMEMBERED, json.dumps(asdict(memory), indent=2))
         yield
-
-
-def _require_outside(places: Sequence[Path], inputs: Iterable[PathLike]) -> None:
-    """Under any name: through `..`, a linked folder or a linked file."""
-    real = cache(os.path.realpath)
-    prefixes = tuple(real(place) + os.sep for place in places)
-    for path in map(Path, inputs):
-        names = [real(path.parent) + os.sep + path.name, *([real(path)] if path.is_symlink() else [])]
-        if any((name + os.sep).startswith(prefixes) for name in names):
-            raise UserError(f"{path}: is an input, but lies where the experiment writes; choose another --exp")

@@ -82,9 +82,39 @@ def test_a_truncated_model_leaves_the_earlier_result(models, data, tmp_path, edl
     assert (tmp_path / "hyp").read_text() == "earlier"
 
 
-def test_no_output_replaces_an_input(models, data, utterances, edlasr):
-    for output in data / "test" / "text", models["paper"], utterances[0].source:
-        edlasr("decode", models["paper"], data / "test", "-o", output, fails="would overwrite the input")
+@pytest.mark.parametrize("detour", ["", "missing/../"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "decode model data -o {}data/text",
+        "decode model data -o {}model",
+        "decode model data -o {}in.wav",
+        "align model data -o {}data/text",
+        "adapt model data -o {}model",
+        "enroll model data -o {}model",
+        "train data -o {}data/wav.scp",
+        "features data -o {}linked",
+        "denoise in.wav -o {}in.wav",
+        "denoise in.wav -o {}.",
+        "denoise linked -o {}linked",
+        "denoise in.wav -o out.wav --method mpe-2-gmm --save-noise {}in.wav",
+        "threshold model data --background in.wav -o {}linked/plot.png",
+        "prepare kaldi --no-split -o {}kaldi",
+    ],
+)
+def test_no_output_replaces_an_input(command, detour, models, corpus, tmp_path, edlasr, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(models["paper"], "model")
+    shutil.copy(corpus / "cat" / "v1_1.wav", "in.wav")
+    for folder in "data", "kaldi/train", "linked":
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "wav.scp").write_text("a in.wav\n")
+        (tmp_path / folder / "text").write_text("a cat\n")
+    for name in "feats.scp", "plot.png", "a.wav":
+        (tmp_path / "linked" / name).symlink_to("../in.wav")
+    before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+    edlasr(*command.format(detour).split(), fails="would overwrite the input")
+    assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
 
 
 def test_an_unknown_option_is_fatal(edlasr):

@@ -130,7 +130,7 @@ def test_audio_behind_a_command_is_watched(recipe, data, tmp_path):
 def test_the_experiment_holds_no_input_and_no_other_recipe(recipe, tmp_path, edlasr):
     recipe("--stop-stage", 0, config=SMALL)
     (tmp_path / "aside").mkdir()
-    recipe(config="corpus: aside/../exp/data\n", fails="lies where the experiment writes")
+    recipe(config="corpus: aside/../exp/data\n", fails="would overwrite the input")
     edlasr("recipe", "denoising", "--exp", tmp_path / "exp", fails="of the recipe isolated_words")
     assert (tmp_path / "exp" / "data" / "train" / "text").exists()
 
