@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,7 +29,10 @@ log = logging.getLogger(__name__)
 
 
 def all_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, within its affinity and any container's quota. It imports numpy."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:
@@ -72,19 +75,25 @@ def _blas() -> Any:
 
 @dataclass(frozen=True)
 class Workers:
-    """Where work runs: in this process, in `count` others, or on the cluster of a Dask `scheduler`.
+    """Where work runs: in this process, in `jobs` others, or on the cluster of a Dask `scheduler`.
 
-    Starting processes takes about a second. With `on_demand`, work stays here until it would repay that.
+    By default there is a job for each core. Starting processes takes about a second. With `on_demand`, work stays here
+    until it would repay that.
     """
 
-    count: int = field(default_factory=all_cores)
+    jobs: int | None = None
     scheduler: str | None = None
     on_demand: bool = False
     _durations: list[float] = field(default_factory=list, repr=False, compare=False)  # of the tasks that stayed here
 
     def __post_init__(self) -> None:
-        if self.count < 1:
-            raise UserError(f"the number of jobs must be at least 1, not {self.count}")
+        if self.jobs is not None and self.jobs < 1:
+            raise UserError(f"the number of jobs must be at least 1, not {self.jobs}")
+
+    @cached_property
+    def count(self) -> int:
+        """The number of local processes. The cores are counted late, so that short work never imports joblib."""
+        return self.jobs or all_cores()
 
     @property
     def size(self) -> int:
@@ -97,7 +106,7 @@ class Workers:
         return iter(progress(self._results(function, items), label, len(items)))
 
     def _results(self, function: Callable[[T], R], items: list[T]) -> Iterator[R]:
-        if self.scheduler is None and (self.count == 1 or len(items) < 2):
+        if self.scheduler is None and len(items) < 2:
             yield from map(function, items)
             return
         done = 0
@@ -107,10 +116,13 @@ class Workers:
             self._durations.append(time.perf_counter() - began)
             done += 1
             yield result
-        if tasks := [partial(_run_in, Path.cwd(), function, item) for item in items[done:]]:
-            yield from (
-                _on_processes(self.count, tasks) if self.scheduler is None else _on_cluster(self.scheduler, tasks)
-            )
+        if done == len(items):
+            return
+        if self.scheduler is None and self.count == 1:
+            yield from map(function, items[done:])
+            return
+        tasks = [partial(_run_in, Path.cwd(), function, item) for item in items[done:]]
+        yield from _on_processes(self.count, tasks) if self.scheduler is None else _on_cluster(self.scheduler, tasks)
 
     def _worth_starting(self, tasks_left: int) -> bool:
         """The first task also pays for loading, so it does not predict the others."""

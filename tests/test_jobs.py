@@ -43,6 +43,32 @@ def test_workers_start_on_demand(monkeypatch):
     assert first == os.getpid() not in others
 
 
+def test_a_containers_quota_limits_the_workers(tmp_path, monkeypatch):
+    """The machine has 64 cores, and its cgroup allows the time of two."""
+    (tmp_path / "cpu.max").write_text("200000 100000\n")
+    redirected = {"/sys/fs/cgroup/cpu.max": tmp_path / "cpu.max"}
+    real_open, real_exists = open, os.path.exists
+    monkeypatch.setattr("builtins.open", lambda path, *a, **k: real_open(redirected.get(path, path), *a, **k))
+    monkeypatch.setattr(os.path, "exists", lambda path: real_exists(redirected.get(path, path)))
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
+    assert Workers().count == 2
+    assert Workers(5).count == 5
+
+
+def test_one_core_keeps_the_work_in_this_process(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.setattr("edlasr.jobs.WORTH_STARTING_SECONDS", 1e-9)
+    assert list(Workers(on_demand=True).run([os.getpid] * 9)) == [os.getpid()] * 9
+
+
+def test_short_work_does_not_import_joblib():
+    script = "import sys, edlasr.jobs as jobs; list(jobs.Workers(on_demand=True).map(abs, [1, 2])); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "joblib" not in modules
+
+
 def test_workers_follow_the_current_folder(tmp_path, monkeypatch):
     for name in "first", "second":
         (tmp_path / name).mkdir()
