@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from edlasr.arrays import Array
 from edlasr.compensation.options import VtsOptions
 from edlasr.corpus.finding import named_recordings
 from edlasr.corpus.utterance import Utterance
-from edlasr.errors import UserError
+from edlasr.errors import UserError, require_choice
 from edlasr.files import PathLike
 from edlasr.hmm.graph import one_word_of
 from edlasr.jobs import Workers, one_blas_thread
@@ -37,12 +37,19 @@ from edlasr.recognition.training import train
 from edlasr.training.baum_welch import to_hmmlearn
 from edlasr.training.settings import AdaptSettings, TrainSettings
 
+OPTION_GROUPS = {"vts": VtsOptions, "network": NetworkOptions}
+DECODING_WEIGHTS = ("lm_weight", "word_penalty")
+SET_AFTER_TRAINING = (*DECODING_WEIGHTS, "sample_rate", "n_jobs")
+
 
 class Recognizer(ClassifierMixin, BaseEstimator):
     """Learns words, and strings of them, from recordings.
 
     A recording is a path, a pair (samples, rate), or bare samples at `sample_rate`. Samples are integers or floats,
     (samples,) or (samples, channels). A `grammar` is the path of a JSGF file, or its text.
+
+    To cross-validate on strings of words, give scikit-learn a splitter, such as `cv=KFold(2)`. With a bare `cv=2` it
+    tries to stratify them, and refuses them as a "legacy multi-label data representation".
 
     Parameters
     ----------
@@ -62,11 +69,12 @@ class Recognizer(ClassifierMixin, BaseEstimator):
     augment : bool
         Whether training varies the takes.
     lm_weight, word_penalty : float
-        The scale of a bigram's or grammar's log probabilities, and a further cost for each word.
+        The scale of a bigram's or grammar's log probabilities, and a further cost for each word. A change to
+        either also applies to a model that is fitted already.
     vts : VtsOptions, optional
-        How `best` estimates the noise and prunes its search.
+        How `best` estimates the noise and prunes its search. `set_params` takes its fields as `vts__phase`, and so on.
     network : NetworkOptions, optional
-        The size, training and weight of `hybrid`'s network.
+        The size, training and weight of `hybrid`'s network. Its fields are likewise `network__width`, and so on.
     seed : int
         Of every random choice in training.
     sample_rate : int, optional
@@ -124,6 +132,28 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         self.sample_rate = sample_rate
         self.n_jobs = n_jobs
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, the parameters include the fields of any `vts` and `network` that are set."""
+        parameters: dict[str, Any] = super().get_params(deep)
+        for group, kind in OPTION_GROUPS.items():
+            if deep and isinstance(parameters[group], kind):
+                parameters |= {f"{group}__{name}": value for name, value in asdict(parameters[group]).items()}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """A name such as `vts__phase` sets one field, in a copy of those options or of their defaults."""
+        for group, kind in OPTION_GROUPS.items():
+            changes = {}
+            for key in [key for key in parameters if key.startswith(f"{group}__")]:
+                name = key.removeprefix(f"{group}__")
+                require_choice(f"an option of {group}", name, [field.name for field in fields(kind)])
+                changes[name] = plain(parameters.pop(key))
+            if changes:
+                options = parameters.get(group, getattr(self, group)) or kind()
+                parameters[group] = replace(options, **changes)
+        super().set_params(**parameters)
+        return self
+
     def fit(
         self,
         X: Iterable[Audio],
@@ -139,7 +169,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         file `checkpoint`, and the same call resumes from there.
         """
         given = {field.name: plain(getattr(self, field.name)) for field in fields(TrainSettings)}
-        given |= {"vts": self.vts or VtsOptions(), "network": self.network or NetworkOptions()}
+        given |= {group: given[group] or kind() for group, kind in OPTION_GROUPS.items()}
         settings, transcripts = TrainSettings(**given), transcripts_of(y)
         labels = _by_token(label for transcript in transcripts for label in transcript)
         sources = sources_of(X, self.sample_rate, transcripts)
@@ -151,7 +181,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
     def enroll(self, X: Iterable[Audio], y: Any) -> Self:
         """Add the words that the model lacks, and adapt it to the voice in the takes of the words that it has."""
-        check_is_fitted(self)
+        self._apply_weights()
         transcripts = transcripts_of(y)
         known = dict(zip(self.model_.words, self._labels.tolist(), strict=True))
         labels = _by_token(label for transcript in transcripts for label in transcript) | known
@@ -174,7 +204,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         `speakers` names who said each, so that cross-validation can hold out whole speakers. `options` are `slope`,
         `offset`, `step`, `parameters`, `check` and `seed`, as for `edlasr adapt`.
         """
-        check_is_fitted(self)
+        self._apply_weights()
         settings = AdaptSettings(iterations=iterations, words=words, **options)
         sources = sources_of(X, self.sample_rate, transcripts_of(y), speakers)
         with one_blas_thread():
@@ -264,16 +294,19 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
     def save(self, path: PathLike) -> None:
         """A MODEL file for the command line too. It holds the environment, if one was learnt."""
-        check_is_fitted(self)
+        self._apply_weights()
         self._saved.save(path)
 
     @classmethod
     def load(cls, path: PathLike, environment: PathLike | None = None, **parameters: Any) -> Self:
-        """`parameters` are `sample_rate` and `n_jobs`, which are not stored."""
+        """`parameters` are `sample_rate` and `n_jobs`, which are not stored, and `lm_weight` and `word_penalty`."""
+        for name in parameters:
+            if name not in SET_AFTER_TRAINING:
+                raise UserError(f"load takes only {', '.join(SET_AFTER_TRAINING)}; to change {name}, fit a new model")
         saved = Saved.load(path)
         if environment is not None:
             saved = replace(saved, environment=Environment.load(environment, saved.model))
-        return cls(**vars(saved.model.settings), **parameters)._become(saved)
+        return cls(**vars(saved.model.settings) | parameters)._become(saved)._apply_weights()
 
     def _become(self, saved: Saved) -> Self:
         self._saved, self.model_, self.environment_ = saved, saved.model, saved.environment
@@ -282,8 +315,17 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         self.classes_ = np.sort(self._labels)
         return self
 
-    def _decoder_for(self, grammar: PathLike | None) -> Decoder:
+    def _apply_weights(self) -> Self:
+        """Bring the fitted model up to date with any change to `lm_weight` or `word_penalty`."""
         check_is_fitted(self)
+        weights = {name: plain(getattr(self, name)) for name in DECODING_WEIGHTS}
+        settings = replace(self.model_.settings, **weights)
+        if settings == self.model_.settings:
+            return self
+        return self._become(replace(self._saved, model=replace(self.model_, settings=settings)))
+
+    def _decoder_for(self, grammar: PathLike | None) -> Decoder:
+        self._apply_weights()
         if grammar is None:
             return self._decoder
         is_text = isinstance(grammar, str) and "=" in grammar and not os.path.exists(grammar)  # noqa: PTH110

@@ -7,9 +7,9 @@ import soundfile
 import soxr
 from sklearn.base import clone
 from sklearn.exceptions import DataConversionWarning, NotFittedError
-from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
 
-from edlasr import Recognizer, UserError
+from edlasr import NetworkOptions, Recognizer, UserError, VtsOptions
 from edlasr.corpus.noise import add_noise
 
 
@@ -31,6 +31,57 @@ def test_parameters_and_being_unfitted():
         recognizer.predict([])
     with pytest.raises(UserError, match="preset"):
         Recognizer("fast").fit([], [])
+
+
+def test_single_options_are_set_by_their_nested_names():
+    recognizer = Recognizer("hybrid", vts=VtsOptions(finalists=2))
+    recognizer.set_params(vts__phase=1, network__width=np.int64(32), states=7)
+    assert recognizer.vts == VtsOptions(phase=1, finalists=2)
+    assert recognizer.network == NetworkOptions(width=32)
+    assert recognizer.states == 7
+    assert clone(recognizer).get_params()["vts__phase"] == 1
+    assert recognizer.set_params(vts__shortlist=4, vts=None).vts == VtsOptions(shortlist=4)
+    with pytest.raises(UserError, match=r"option of vts.*fase.*phase"):
+        recognizer.set_params(vts__fase=1)
+    with pytest.raises(UserError, match="phase must be"):
+        recognizer.set_params(vts__phase=-1)
+
+
+def test_a_search_over_a_nested_option_reaches_the_model(unseen):
+    search = GridSearchCV(Recognizer(epochs=0, sample_rate=8000), {"vts__phase": np.array([0.75, 1.0])}, cv=2)
+    search.fit(unseen.clean[:36], unseen.words[:36])
+    assert search.best_estimator_.model_.acoustic.options.phase == search.best_params_["vts__phase"]
+
+
+def test_a_search_on_strings(strings):
+    search = GridSearchCV(Recognizer("paper", sample_rate=8000), {"word_penalty": [10_000, 0]}, cv=KFold(2))
+    search.fit(strings.clean[:60], strings.said[:60])
+    assert search.best_params_ == {"word_penalty": 0}
+    assert search.best_score_ > 0.7
+
+
+@pytest.mark.parametrize("weights", [{"word_penalty": 5000}, {"lm_weight": 1000}])
+def test_the_weights_of_a_trained_model_can_be_changed(weights, string_models, strings, tmp_path):
+    def heard(recognizer):
+        return recognizer.predict([(clip, 8000) for clip in strings.clean[100:110]]).tolist()
+
+    path = string_models["path"]
+    usual = heard(Recognizer.load(path))
+    fewer = heard(Recognizer.load(path, **weights))
+    assert sum(map(len, fewer)) < sum(map(len, usual))
+    changed = Recognizer.load(path).set_params(**weights)
+    changed.save(tmp_path / "model")
+    assert heard(Recognizer.load(tmp_path / "model")) == heard(changed) == fewer
+    changed.lm_weight = Recognizer().lm_weight
+    changed.word_penalty = Recognizer().word_penalty
+    assert heard(changed) == usual
+
+
+def test_load_refuses_what_it_cannot_apply(models):
+    with pytest.raises(UserError, match="to change states, fit a new model"):
+        Recognizer.load(models["paper"], states=5)
+    with pytest.raises(UserError, match="lm_weight must be"):
+        Recognizer.load(models["paper"], lm_weight=-1)
 
 
 def test_paths_pairs_integers_and_floats_agree(best, corpus):
