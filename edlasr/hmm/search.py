@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from edlasr.hmm.viterbi import Trellis, forward, sidetracks, trace
 
 NO_PATH = float(LOG_ZERO) / 2  # a string that scores under this does not fit in the frames
 TRIES_PER_STRING = 4  # different paths may spell the same string
+MAX_PEAKS = 10_000_000  # frames times arcs, at 8 bytes each; a larger search finds its competitors in a second pass
+NO_MARKS = np.zeros(0, np.int64)
 
 
 class Path(NamedTuple):
@@ -30,23 +33,30 @@ class Search:
 
     For a list of strings these are all of them, in the list's order. For any other graph they are the best string and
     its nearest competitors, best first. `silence_score` is the log-likelihood of there being no word.
+
+    A list keeps its trellis in `paths`, and traces on demand. Any other graph keeps just the paths of its strings.
     """
 
     graph: WordGraph
     topology: Topology
-    trellis: Trellis
+    frames: int
     strings: Sequence[Words]
     scores: Array
     silence_score: float
-    traced: Sequence[Path] | None = None
+    paths: Trellis | list[Path]
 
     def path(self, index: int | np.integer) -> Path:
         """The best path of `strings[index]`."""
-        if self.traced is not None:
-            return self.traced[int(index)]
+        if not isinstance(self.paths, Trellis):
+            return self.paths[int(index)]
         node = len(self.graph.final) - len(self.strings) + int(index)
-        states, spans = _trace(self.graph, self.topology, self.trellis, node, len(self.trellis.exits))
+        states, spans = _trace(self.graph, self.topology, self.paths, node, self.frames)
         return Path(states, spans[:, 1:])
+
+    @property
+    def trellis(self) -> SimpleNamespace:
+        """For gmm/scoring.py, which takes the number of `frames` as `len(trellis.exits)`."""
+        return SimpleNamespace(exits=range(self.frames))
 
 
 def search(graph: WordGraph, topology: Topology, state_scores: Array, nbest: int = 1, beam: float = np.inf) -> Search:
@@ -54,48 +64,72 @@ def search(graph: WordGraph, topology: Topology, state_scores: Array, nbest: int
 
     In a graph that is no list, up to `nbest` strings are found for each word of the best one, within `beam` of it.
     """
-    nulls = graph.first_null, graph.null_targets, graph.null_weights
-    trellis = Trellis(
-        *forward(state_scores, topology.first_state, topology.stay, graph.arcs, graph.arc_weights, *nulls)
-    )
-    totals, silence = trellis.node_scores + graph.final, state_scores[:, SILENCE].sum()
+    frames = len(state_scores)
+    silence = state_scores[:, SILENCE].sum()
     if graph.strings is not None:
-        return Search(graph, topology, trellis, graph.strings, totals[-len(graph.strings) :] + silence, float(silence))
-    found = _nearest_strings(graph, topology, trellis, int(totals.argmax()), nbest, min(beam, -NO_PATH))
+        trellis = _forward(graph, topology, state_scores, NO_MARKS)
+        scores = (trellis.node_scores + graph.final)[-len(graph.strings) :] + silence
+        return Search(graph, topology, frames, graph.strings, scores, float(silence), trellis)
+
+    # Competitors need the peaks at the best path's junctions, which are known only afterwards.
+    one_pass = nbest > 1 and frames * len(graph.arcs) <= MAX_PEAKS
+    marks = np.arange(frames + 1) if one_pass else NO_MARKS
+    trellis = _forward(graph, topology, state_scores, marks)
+    totals = trellis.node_scores + graph.final
+    states, spans = _trace(graph, topology, trellis, int(totals.argmax()), frames)
+    found = {_spell(graph, spans): (0.0, Path(states, spans[:, 1:]))}
+    if nbest > 1:
+        junctions = np.concatenate([spans[:, 1], [frames]])
+        if not one_pass:
+            del trellis  # so that there are never two in memory
+            marks = np.unique(junctions)
+            trellis = _forward(graph, topology, state_scores, marks)
+        _add_competitors(found, graph, topology, trellis, marks.searchsorted(junctions), states, spans, nbest, beam)
     losses, paths = zip(*found.values(), strict=True)
-    return Search(
-        graph, topology, trellis, list(found), totals.max() + silence - as_float32(losses), float(silence), paths
-    )
+    scores = totals.max() + silence - as_float32(losses)
+    return Search(graph, topology, frames, list(found), scores, float(silence), list(paths))
 
 
-def _nearest_strings(
-    graph: WordGraph, topology: Topology, trellis: Trellis, last_node: int, nbest: int, beam: float
-) -> dict[Words, tuple[float, Path]]:
-    """Each string with how far it is behind the best, and its path.
+def _forward(graph: WordGraph, topology: Topology, state_scores: Array, marks: Array) -> Trellis:
+    nodes = len(graph.final)
+    code_type = np.uint16 if len(graph.arcs) + nodes < 1 << 16 else np.uint32
+    came_by: Array = np.zeros((len(state_scores) + 1, nodes), code_type)
+    arcs = graph.arcs, graph.arc_weights, graph.first_null, graph.null_targets, graph.null_weights
+    return Trellis(came_by, *forward(state_scores, topology.first_state, topology.stay, *arcs, marks, came_by))
 
-    A competitor joins the best path at one of its junctions, and has its own best way there.
+
+def _add_competitors(
+    found: dict[Words, tuple[float, Path]],
+    graph: WordGraph,
+    topology: Topology,
+    trellis: Trellis,
+    rows: Array,
+    best_states: Array,
+    best_spans: Array,
+    nbest: int,
+    beam: float,
+) -> None:
+    """Add the nearest strings to `found`, each with how far it is behind the best, and its path.
+
+    A competitor joins the best path at one of its junctions, and has its own best way there. `rows` has each
+    junction's row in the trellis's peaks.
     """
-    best_states, best_spans = _trace(graph, topology, trellis, last_node, len(trellis.exits))
-    found = {_spell(graph, best_spans): (0.0, Path(best_states, best_spans[:, 1:]))}
-    if nbest == 1:
-        return found
     wanted = nbest * max(len(best_spans), 1)
     nulls = graph.first_null, graph.null_targets, graph.null_weights
-    losses, ends = sidetracks(trellis.exits, best_spans, graph.arcs, *nulls, graph.final)
+    losses = sidetracks(trellis.peaks, rows, best_spans, graph.arcs, *nulls, graph.final)
     losses[np.arange(1, len(losses)), best_spans[:, 0]] = np.inf  # the best path's own
-    within = np.flatnonzero(losses <= beam)
+    within = np.flatnonzero(losses <= min(beam, -NO_PATH))
     for place in within[losses.ravel()[within].argsort(kind="stable")][: TRIES_PER_STRING * wanted].tolist():
         junction, arc = divmod(place, losses.shape[1])
         states, spans = best_states.copy(), best_spans[junction:]
         states[: spans[0, 1] if len(spans) else None] = SILENCE
         if arc < len(graph.arcs):
-            end = int(ends[junction, arc])
+            end = int(trellis.peak_ends[rows[junction], arc])
             states[:end], opening = _trace(graph, topology, trellis, int(graph.arcs[arc, 1]), end, arc)
             spans = np.concatenate([opening, spans])
         found.setdefault(_spell(graph, spans), (float(losses[junction, arc]), Path(states, spans[:, 1:])))
         if len(found) == wanted:
             break
-    return found
 
 
 def _trace(

@@ -9,22 +9,27 @@ from edlasr.compiled import LOG_ZERO, ONE, ZERO, fast_log, kernel
 from edlasr.hmm.graph import START
 from edlasr.hmm.topology import SILENCE
 
-PAUSED = -1  # in `came_by`; a word arc is its own number, and a null arc from node n is FROM_NULL - n
-FROM_NULL = -2
+# In `came_by`, word arc a is FROM_WORD + a, and a null arc from node n is FROM_WORD + (number of word arcs) + n.
+PAUSED = 0
+FROM_WORD = 1
 
 
 class Trellis(NamedTuple):
     """What the recursion leaves. Each word arc has its own copy of its word's states, from `first_copy[arc]`.
 
-    `advanced` is (frames, copies): whether the best path into a copy came from the state before it.
-    `exits` is (frames, arcs): the score of leaving the arc after that frame. `came_by` is (frames + 1, nodes): how
-    the best path reached each node before that frame. `node_scores` holds those paths' scores after the last frame.
+    `advanced` is (frames / 8, copies). Bit t % 8 of row t // 8 says whether the best path into a copy at frame t came
+    from the state before it. `came_by` is (frames + 1, nodes): how the best path reached each node before that frame.
+    `node_scores` holds those paths' scores after the last frame.
+
+    `peaks` is (marks, arcs): the best score of leaving the arc at any time before each marked frame. `peak_ends` has
+    the end frames of those paths.
     """
 
+    came_by: Array
     first_copy: Array
     advanced: Array
-    exits: Array
-    came_by: Array
+    peaks: Array
+    peak_ends: Array
     node_scores: Array
 
 
@@ -38,8 +43,12 @@ def forward(
     first_null: Array,
     null_targets: Array,
     null_weights: Array,
+    marks: Array,
+    came_by: Array,
 ) -> tuple[Array, Array, Array, Array, Array]:
-    """The fields of a `Trellis`, for `scores` of (frames, states). With b the score of a state less that of silence:
+    """Fill in `came_by`, which is given as zeros, and return the other fields of a `Trellis`.
+
+    `scores` is (frames, states), and the frames in `marks` rise. With b the score of a state less that of silence:
 
         δt(s) = max(δt-1(s) + log stay(s), δt-1(s - 1) + log(1 - stay(s - 1))) + bt(s)      within a word
         δt(s) = max(δt-1(s) + log stay(s), Nt-1(source) + weight) + bt(s)                   in its first state
@@ -67,8 +76,15 @@ def forward(
     for arc in range(len(arcs)):
         log_arrive[first_copy[arc]] = LOG_ZERO
 
-    advanced, exits = np.empty((frames, copies), np.bool_), np.empty((frames, len(arcs)), np.float32)
-    came_by, node_scores = np.full((frames + 1, nodes), PAUSED, np.int32), np.full(nodes, LOG_ZERO)
+    advanced = np.zeros(((frames + 7) // 8, copies), np.uint8)
+    peaks = np.empty((len(marks), len(arcs)), np.float32)
+    peak_ends = np.empty((len(marks), len(arcs)), np.int32)
+    exits = np.empty(len(arcs), np.float32)  # the score of leaving each arc after the present frame
+    peak = np.full(len(arcs), LOG_ZERO)
+    peak_end = np.zeros(len(arcs), np.int32)
+    mark = 0
+    node_scores = np.full(nodes, LOG_ZERO)
+    from_null = FROM_WORD + len(arcs)
     before, now = np.full(copies + 1, LOG_ZERO), np.full(copies + 1, LOG_ZERO)  # copy c is at c + 1
     entry, gathered = np.full(copies, LOG_ZERO), np.empty(copies, np.float32)
     improved, is_waiting = np.empty(nodes, np.int64), np.zeros(nodes, np.bool_)  # a stack of nodes to pass on from
@@ -81,10 +97,15 @@ def forward(
             for null in range(first_null[node], first_null[node + 1]):
                 target, score = null_targets[null], node_scores[node] + null_weights[null]
                 if score > node_scores[target]:
-                    node_scores[target], came_by[t, target] = score, FROM_NULL - node
+                    node_scores[target], came_by[t, target] = score, from_null + node
                     if not is_waiting[target] and first_null[target + 1] > first_null[target]:
                         improved[waiting], is_waiting[target] = target, True
                         waiting += 1
+        if mark < len(marks) and marks[mark] == t:
+            for arc in range(len(arcs)):
+                peaks[mark, arc] = peak[arc]
+                peak_ends[mark, arc] = peak_end[arc]
+            mark += 1
         if t == frames:
             break
         for arc in range(len(arcs)):
@@ -93,21 +114,27 @@ def forward(
         if not in_order:
             for copy in range(copies):
                 gathered[copy] = frame[state_of[copy]]
-        own, flags = frame[1:] if in_order else gathered, advanced[t]
+        own = frame[1:] if in_order else gathered
+        flags = advanced[t >> 3]
+        bit = np.uint8(1 << (t & 7))
         for copy in range(copies):
             stayed, arrived = before[copy + 1] + log_stay[copy], max(before[copy] + log_arrive[copy], entry[copy])
-            flags[copy] = arrived > stayed
+            flags[copy] |= bit if arrived > stayed else np.uint8(0)
             now[copy + 1] = max(stayed, arrived) + (own[copy] - silence)
         for arc in range(len(arcs)):
             end, score = np.uint64(arcs[arc, 1]), now[np.uint64(first_copy[arc + 1])] + log_leave[arc]
-            exits[t, arc] = score
+            exits[arc] = score
             if score > node_scores[end]:
-                node_scores[end], came_by[t + 1, end] = score, arc
+                node_scores[end], came_by[t + 1, end] = score, FROM_WORD + arc
                 if len(null_targets) and not is_waiting[end]:
                     improved[waiting], is_waiting[end] = end, True
                     waiting += 1
+        if mark < len(marks):
+            for arc in range(len(arcs)):
+                peak_end[arc] = np.int32(t + 1) if exits[arc] > peak[arc] else peak_end[arc]
+                peak[arc] = max(peak[arc], exits[arc])
         before, now = now, before
-    return first_copy, advanced, exits, came_by, node_scores
+    return first_copy, advanced, peaks, peak_ends, node_scores
 
 
 @kernel
@@ -119,47 +146,48 @@ def trace(
     Returns the state of each frame up to `end`, and a row for each word: its arc, first frame and end frame.
     """
     states, spans, count, t = np.zeros(end, np.int64), np.empty((end + 1, 3), np.int64), 0, end
-    step = arc if arc >= 0 else came_by[t, node]
+    from_null = FROM_WORD + len(arcs)
+    step = FROM_WORD + arc if arc >= 0 else np.int64(came_by[t, node])
     while t > 0 or step != PAUSED:
         if step == PAUSED:
             t -= 1
-        elif step < PAUSED:
-            node = FROM_NULL - step
+        elif step >= from_null:
+            node = int(step - from_null)
         else:
-            spans[end - count, 0], spans[end - count, 2] = step, t
-            first, position = first_copy[step], first_copy[step + 1] - first_copy[step] - 1
+            arc = int(step - FROM_WORD)
+            spans[end - count, 0], spans[end - count, 2] = arc, t
+            first, position = first_copy[arc], first_copy[arc + 1] - first_copy[arc] - 1
             while position >= 0 and t > 0:
                 t -= 1
-                states[t] = first_state[arcs[step, 2]] + position
-                position -= advanced[t, first + position]
-            spans[end - count, 1], node = t, arcs[step, 0]
+                states[t] = first_state[arcs[arc, 2]] + position
+                position -= (np.int64(advanced[t >> 3, first + position]) >> (t & 7)) & 1
+            spans[end - count, 1], node = t, arcs[arc, 0]
             count += 1
-        step = came_by[t, node]
+        step = np.int64(came_by[t, node])
     return states, spans[end + 1 - count :].copy()
 
 
 @kernel
 def sidetracks(
-    exits: Array,
+    peaks: Array,
+    rows: Array,
     spans: Array,
     arcs: Array,
     first_null: Array,
     null_targets: Array,
     null_weights: Array,
     final: Array,
-) -> tuple[Array, Array]:
+) -> Array:
     """Other ways to reach each word of the best path, and its end, as in the tree-trellis search of Soong and Huang.
 
     For the junction before word k, at node n and frame t, the best path that arrives there by arc a has the score
 
-        max over u ≤ t of exits(u, a), plus the best null path from the target of a to n.
+        peaks(t, a), plus the best null path from the target of a to n.
 
-    Returns, as (junctions, arcs + 1), how far each is behind the best path, and its end frame u. The last column is
-    the path with no word at all before the junction.
+    `rows` has each junction's row of `peaks`. Returns, as (junctions, arcs + 1), how far each path is behind the best.
+    The last column is the path with no word at all before the junction.
     """
     losses = np.empty((len(spans) + 1, len(arcs) + 1), np.float32)
-    ends, peaks = np.zeros(losses.shape, np.int64), np.full(len(arcs), LOG_ZERO)
-    peak_ends, t = np.zeros(len(arcs), np.int64), 0
     for junction in range(len(spans) + 1):
         onward = final.copy()  # the best null path from each node to the junction
         if junction < len(spans):
@@ -172,16 +200,11 @@ def sidetracks(
                 for null in range(first_null[node], first_null[node + 1]):
                     if null_weights[null] + onward[null_targets[null]] > onward[node]:
                         onward[node], changed = null_weights[null] + onward[null_targets[null]], True
-        while t < (spans[junction, 1] if junction < len(spans) else len(exits)):
-            for arc in range(len(arcs)):
-                if exits[t, arc] > peaks[arc]:
-                    peaks[arc], peak_ends[arc] = exits[t, arc], t + 1
-            t += 1
         row = losses[junction]
         best = row[-1] = onward[START]
         for arc in range(len(arcs)):
-            row[arc], ends[junction, arc] = peaks[arc] + onward[arcs[arc, 1]], peak_ends[arc]
+            row[arc] = peaks[rows[junction], arc] + onward[arcs[arc, 1]]
             best = max(best, row[arc])
         for arc in range(len(row)):
             row[arc] = best - row[arc]
-    return losses, ends
+    return losses

@@ -1,5 +1,6 @@
 """The search against brute force, on random graphs."""
 
+import tracemalloc
 from functools import cache
 from itertools import product
 
@@ -106,6 +107,42 @@ def test_the_competitors_in_a_network_are_those_of_the_equal_list():
     assert dict(zip(found.strings, found.scores, strict=True)) == pytest.approx(
         dict(zip(listed.strings, listed.scores, strict=True)), abs=1e-4
     )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_second_pass_finds_the_same_competitors(seed, monkeypatch):
+    graph = Bigram.of([(0, 1), (1, 1, 2), (2, 0)], 3).graph(1.0, 0.0)
+    scores = random_scores(43, seed)
+    one = search(graph, TOPOLOGY, scores, nbest=3)
+    monkeypatch.setattr("edlasr.hmm.search.MAX_PEAKS", 0)
+    two = search(graph, TOPOLOGY, scores, nbest=3)
+    assert len(one.strings) > 3
+    assert (one.strings, one.scores.tolist()) == (two.strings, two.scores.tolist())
+    for index in range(len(one.strings)):
+        assert np.array_equal(one.path(index).states, two.path(index).states)
+
+
+def test_a_graph_with_more_nodes_than_sixteen_bits_can_name():
+    last = 70_000
+    graph = WordGraph.build(last + 1, [(0, last - 1, 2, 0.0)], [(last - 1, last, 0.0)], {last: 0.0})
+    scores = random_scores(9, 0)
+    found = search(graph, TOPOLOGY, scores)
+    assert found.strings == [(2,)]
+    assert path_score(found.path(0), scores) == pytest.approx(acoustic_score((2,), scores), abs=1e-4)
+
+
+def test_a_large_search_needs_few_bytes_for_each_arc_and_frame_and_keeps_none():
+    count, frames = 6000, 2000
+    arcs = [(0, node, 2, 0.0) for node in range(1, count + 1)]
+    graph = WordGraph.build(count + 1, arcs, [], dict.fromkeys(range(1, count + 1), 0.0))
+    search(graph, TOPOLOGY, random_scores(9, 0), nbest=2)  # compiles
+    tracemalloc.start()
+    found = search(graph, TOPOLOGY, random_scores(frames, 0), nbest=2)
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert found.strings == [(2,)]
+    assert peak < 3 * count * frames
+    assert kept < 0.1 * count * frames
 
 
 def test_a_bigram_is_a_distribution_that_follows_its_counts():
