@@ -1,16 +1,19 @@
 """Grammars in the JSpeech Grammar Format (JSGF 1.0), compiled to word graphs."""
 
+import codecs
 import difflib
 import math
 import re
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
 from edlasr.corpus.tables import to_token
 from edlasr.errors import UserError
+from edlasr.files import PathLike
 from edlasr.hmm.graph import START, NullArc, WordArc, WordGraph
 
 MAX_WORD_ARCS = 20_000
@@ -18,6 +21,7 @@ MAX_STEPS = 10 * MAX_WORD_ARCS  # of expansion, which rules with no words also t
 MAX_CHARACTERS = 1_000_000
 END = 1  # the final node
 
+_DECLARED_ENCODING = re.compile(rb"\W*#JSGF[ \t]+[^\s;]+[ \t]+([\w.:-]+)", re.IGNORECASE)
 _SYNTAX = r"""
 start: HEADER? (NAME_LINE)? (IMPORT | rule)*
 rule: [PUBLIC] RULE "=" alternatives ";"
@@ -44,11 +48,35 @@ WORD: /[^\s;=|*+<>()\[\]{}\/"]+/
 """
 
 
+def read_grammar(path: PathLike) -> str:
+    """The text of a grammar file, with every line ending as a newline."""
+    try:
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from error
+    encoding = _encoding(content)
+    try:
+        return re.sub(r"\r\n?", "\n", content.decode(encoding).removeprefix("\ufeff"))
+    except LookupError:
+        raise UserError(f"{path}: line 1: the encoding {encoding} is unknown; declare UTF-8, and save it so") from None
+    except UnicodeError:
+        raise UserError(
+            f"{path}: not {encoding} text; save it so, or declare its encoding, as in `#JSGF V1.0 ISO8859-1;`"
+        ) from None
+
+
+def _encoding(content: bytes) -> str:
+    """The encoding that the header declares, or else UTF-8. An editor that marks a file as UTF-8 overrules it."""
+    declared = _DECLARED_ENCODING.match(content.replace(b"\0", b""))  # UTF-16 pads the header's letters with zeros
+    return declared[1].decode() if declared and not content.startswith(codecs.BOM_UTF8) else "UTF-8"
+
+
 def compile_grammar(text: str, words: Sequence[str], lm_weight: float, word_penalty: float) -> WordGraph:
     """The strings of all public rules. `words` are the model's tokens. Tags are ignored."""
     if len(text) > MAX_CHARACTERS:
         raise UserError(f"too large: a grammar may have {MAX_CHARACTERS:,} characters")
-    compiler = _Compiler(_rules(text), words, lm_weight, word_penalty)
+    grammar_name, rules = _parse(text)
+    compiler = _Compiler(grammar_name, rules, words, lm_weight, word_penalty)
     public = [rule.children[1] for rule in compiler.rules.values() if rule.children[0]]
     if not public:
         raise UserError("no rule is public, so the grammar allows nothing; write `public <name> = ...;`")
@@ -68,11 +96,13 @@ def _parser() -> Lark:
     return Lark(_SYNTAX, parser="lalr", maybe_placeholders=True)
 
 
-def _rules(text: str) -> dict[str, Tree[Token]]:
+def _parse(text: str) -> tuple[str, dict[str, Tree[Token]]]:
+    """The grammar's name, which is empty if it gives none, and its rules by name."""
     try:
         parts: list[Any] = _parser().parse(text).children
     except UnexpectedInput as error:
         raise UserError(f"line {error.line}: {_syntax_problem(error)}") from None
+    grammar_name = ""
     rules: dict[str, Tree[Token]] = {}
     for part in parts:
         if isinstance(part, Tree):
@@ -81,7 +111,9 @@ def _rules(text: str) -> dict[str, Tree[Token]]:
                 raise UserError(f"line {name.line}: the rule {name} is defined twice")
         elif part.type == "IMPORT":
             raise UserError(f"line {part.line}: imports are not supported; copy the rules into this file")
-    return rules
+        elif part.type == "NAME_LINE":
+            grammar_name = part.removeprefix("grammar").removesuffix(";").strip()
+    return grammar_name, rules
 
 
 def _syntax_problem(error: UnexpectedInput) -> str:
@@ -97,7 +129,10 @@ def _syntax_problem(error: UnexpectedInput) -> str:
 class _Compiler:
     """Thompson's construction: each expansion becomes the arcs between two given nodes."""
 
-    def __init__(self, rules: dict[str, Any], words: Sequence[str], lm_weight: float, word_penalty: float) -> None:
+    def __init__(
+        self, name: str, rules: dict[str, Any], words: Sequence[str], lm_weight: float, word_penalty: float
+    ) -> None:
+        self.own_names = {name, name.rpartition(".")[2]}  # with its package, and without
         self.rules, self.numbers = rules, {word: number for number, word in enumerate(words)}
         self.lm_weight, self.word_penalty = lm_weight, word_penalty
         self.word_arcs: list[WordArc] = []
@@ -141,7 +176,7 @@ class _Compiler:
             if share:
                 items = self._joined(alternative.children[1:])
                 nodes = [source, *(self._node() for _ in items[1:]), target]
-                own = weight + self.lm_weight * math.log(share / largest)
+                own = weight + self.lm_weight * (math.log(share) - math.log(largest))  # the ratio may underflow
                 for place, item in enumerate(items):
                     self.expand(item, nodes[place], nodes[place + 1], 0.0 if place else own)
 
@@ -169,8 +204,20 @@ class _Compiler:
             raise UserError(f"line {token.line}: the model has no word {word}{hint}")
         self.word_arcs.append((source, target, self.numbers[word], weight - self.word_penalty))
 
+    def _local_name(self, token: Token) -> str:
+        """A reference may be qualified by this grammar's own name, as in `<lights.switch>`."""
+        qualifier, _, name = token[1:-1].rpartition(".")
+        if token in self.rules or not qualifier:
+            return str(token)
+        if qualifier not in self.own_names:
+            raise UserError(
+                f"line {token.line}: {token} is a rule of another grammar, {qualifier}, and imports are not supported; "
+                f"copy the rule into this file, and call it <{name}>"
+            )
+        return f"<{name}>"
+
     def _rule(self, token: Token, source: int, target: int, weight: float) -> None:
-        name = str(token) if token in self.rules else f"<{token[1:].rpartition('.')[2]}"  # it may be qualified
+        name = self._local_name(token)
         if name == "<NULL>":
             self.null_arcs.append((source, target, weight))
         elif name in self.open_rules:
@@ -194,7 +241,7 @@ def _weight(token: Token) -> float:
     except ValueError:
         weight = math.nan
     if not 0 <= weight < math.inf:
-        raise UserError(f"line {token.line}: the weight {token} must be a number, and not negative")
+        raise UserError(f"line {token.line}: the weight {token} must be a number from 0 to 1e308")
     return weight
 
 

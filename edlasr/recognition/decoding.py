@@ -12,8 +12,10 @@ import numpy as np
 from edlasr.acoustic.protocol import AcousticModel, DecodingResult
 from edlasr.arrays import Array
 from edlasr.audio.silence import quiet_frames
+from edlasr.corpus.utterance import MAX_CLIP_SECONDS
 from edlasr.errors import UserError, blame, require_choice
-from edlasr.files import PathLike, read_text
+from edlasr.features.frontend import FRAMES_PER_SECOND
+from edlasr.files import PathLike
 from edlasr.hmm.graph import WordGraph, word_loop
 from edlasr.hmm.search import frames_needed, stretch
 from edlasr.jobs import Workers, batched
@@ -62,10 +64,20 @@ class Decoder:
         from edlasr.hmm.jsgf import compile_grammar
 
         model = self.model
-        return replace(self, grammar=compile_grammar(text, model.words, model.settings.lm_weight, model.word_cost))
+        grammar = compile_grammar(text, model.words, model.settings.lm_weight, model.word_cost)
+        decoder = replace(self, grammar=grammar)
+        seconds = decoder._frames_needed / FRAMES_PER_SECOND
+        if seconds > MAX_CLIP_SECONDS:
+            raise UserError(
+                f"the grammar's shortest sentence takes at least {math.ceil(seconds):,} s to say, and an utterance may "
+                f"last {MAX_CLIP_SECONDS} s; put `|` between alternatives, or use `align` for a long transcript"
+            )
+        return decoder
 
     def with_grammar_file(self, path: PathLike) -> "Decoder":
-        text = read_text(path)
+        from edlasr.hmm.jsgf import read_grammar
+
+        text = read_grammar(path)
         with blame(path):
             return self.with_grammar(text)
 

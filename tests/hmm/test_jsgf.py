@@ -4,8 +4,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from edlasr import UserError
-from edlasr.hmm.jsgf import compile_grammar
+from edlasr import Recognizer, UserError
+from edlasr.hmm.jsgf import compile_grammar, read_grammar
 from edlasr.hmm.search import NO_PATH
 
 HEAD = "#JSGF V1.0 UTF-8 en;\ngrammar com.example.trial;\n"
@@ -23,7 +23,7 @@ def compiled(text, words="abc"):
         ("public <s> = (a | b c)+ [a*];", "(a|bc)+a*"),
         ("public <s> = ([a] [b])* c;", "(a?b?)*c"),
         ("public <s> = a+ | b+;", "a+|b+"),
-        ("<d> = a | b; public <s> = c <d> <trial.d>; public <t> = <d>;", "c[ab][ab]|[ab]"),
+        ("<d> = a | b; public <s> = c <d> <trial.d>; public <t> = <com.example.trial.d>;", "c[ab][ab]|[ab]"),
         ("public <s> = a | b <s>;", "b*a"),
         ("public <s> = <t> c; <t> = a | b <u>; <u> = a <t>;", "(ba)*ac"),
         ("public <s> = a (<NULL> | b) | c <VOID>;", "ab?"),
@@ -63,6 +63,8 @@ def test_words_with_spaces_in_any_script_or_like_keywords():
         ("public <s> = /1/ a | b;", "line 3: give every alternative a weight"),
         ("public <s> = /-1/ a | /1/ b;", "line 3: the weight /-1/"),
         ("import <other.*>;\npublic <s> = a;", "line 3: imports are not supported"),
+        ("<d> = a;\npublic <s> = <other.d>;", "line 4: <other.d> is a rule of another grammar"),
+        ("public <s> = /1e999/ a | /1/ b;", "line 3: the weight /1e999/"),
         ("<s> = a;", "no rule is public"),
         ("public <s> = a <s>;", "line 3: the grammar allows no string"),
         ("public <r0> = a;" + "".join(f"\npublic <r{n + 1}> = <r{n}> <r{n}>;" for n in range(60)), "line .* too large"),
@@ -73,3 +75,42 @@ def test_words_with_spaces_in_any_script_or_like_keywords():
 def test_mistakes_name_their_line(rules, message):
     with pytest.raises(UserError, match=message):
         compiled(HEAD + rules)
+
+
+def test_weights_whose_ratio_no_float_holds():
+    graph = compiled("public <s> = /1e-300/ a | /1e300/ b;")
+    assert [graph.weight_of((0,)), graph.weight_of((1,))] == pytest.approx([-600 * np.log(10), 0])
+
+
+@pytest.mark.parametrize(
+    ("declared", "encoding", "word"),
+    [
+        ("ISO8859-1 fr", "latin-1", "arrêt"),
+        ("windows-1251", "cp1251", "да"),
+        ("Shift_JIS ja", "shift_jis", "はい"),
+        ("UTF-16", "utf-16", "نعم"),
+        ("", "utf-8", "نعم"),
+        ("ISO8859-1", "utf-8-sig", "arrêt"),
+    ],
+)
+def test_the_declared_encoding_is_obeyed(declared, encoding, word, tmp_path):
+    (tmp_path / "g").write_bytes(f"#JSGF V1.0 {declared};\r\n// note\rpublic <s> = {word};".encode(encoding))
+    assert compiled(read_grammar(tmp_path / "g"), [word]).weight_of((0,)) == 0
+
+
+@pytest.mark.parametrize(("declared", "message"), [("", "not UTF-8 text"), ("runes", "encoding runes is unknown")])
+def test_a_wrong_encoding_is_named(declared, message, tmp_path):
+    (tmp_path / "g").write_bytes(f"#JSGF V1.0 {declared};\npublic <s> = arrêt;".encode("latin-1"))
+    with pytest.raises(UserError, match=message):
+        read_grammar(tmp_path / "g")
+
+
+def test_a_grammar_that_no_utterance_can_hold_is_refused(models, data, corpus, tmp_path, edlasr):
+    grammar = tmp_path / "row.jsgf"
+    grammar.write_text(f"public <s> = {'no ' * 2000};")
+    clip = corpus / "no" / "v1_1.wav"
+    message = "row.jsgf: the grammar's shortest sentence takes at least"
+    edlasr("decode", models["best"], data / "test", "--grammar", grammar, "-o", tmp_path / "hyp", fails=message)
+    edlasr("recognize", models["best"], clip, "--grammar", grammar, fails=message)
+    with pytest.raises(UserError, match=message):
+        Recognizer.load(models["best"]).recognize(clip, grammar=grammar)
