@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fetch import Row, fetch_and_prepare
 
-URL = "http://www.speech.cs.cmu.edu/databases/an4/an4_sphere.tar.gz"
+URL = "https://huggingface.co/datasets/espnet/an4/resolve/main/an4_sphere.tar.gz"  # ESPnet's copy
 
 
 def rows(folder: Path) -> Iterator[Row]:

@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import hashlib
 import http.client
 import shutil
 import sys
@@ -18,16 +19,21 @@ from edlasr.files import atomic
 Row = tuple[Path, str, str, str]  # path, text, speaker, split
 
 
-def fetch_and_prepare(description: str | None, url: str, rows: Callable[[Path], Iterable[Row]]) -> int:
-    """`rows` describes the recordings in the unpacked folder."""
+def fetch_and_prepare(
+    description: str | None, url: str, rows: Callable[[Path], Iterable[Row]], sha256: str | None = None
+) -> int:
+    """`rows` describes the recordings in the unpacked folder. `sha256` is the archive's, which a mirror must match."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("folder", type=Path, help="gets download/, manifest.csv, train/, dev/ and test/")
     parser.add_argument("--url", default=url, help="of a .tar.gz; default: %(default)s")
+    parser.add_argument(
+        "--sha256", default=sha256, metavar="HEX", help=f"that the archive must have; default: {sha256 or 'any'}"
+    )
     args = parser.parse_args()
     unpacked, manifest = args.folder / "download", args.folder / "manifest.csv"
     try:
         if not unpacked.exists():
-            _download(args.url, unpacked)
+            _download(args.url, args.sha256, unpacked)
         with atomic(manifest) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
             table = [(path.relative_to(args.folder), *labels) for path, *labels in rows(unpacked)]
             csv.writer(file).writerows([("path", "text", "speaker", "split"), *table])
@@ -37,14 +43,27 @@ def fetch_and_prepare(description: str | None, url: str, rows: Callable[[Path], 
     return main(["prepare", str(manifest), "-o", str(args.folder)])
 
 
-def _download(url: str, target: Path) -> None:
+def _download(url: str, sha256: str | None, target: Path) -> None:
     """The target appears only when it is whole."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        archive = Path(scratch, "archive")
         print(f"Downloading {url}", file=sys.stderr)
-        urllib.request.urlretrieve(url, Path(scratch, "archive"))
-        _unpack(Path(scratch, "archive"), Path(scratch, "unpacked"))
+        urllib.request.urlretrieve(url, archive)
+        if sha256:
+            _verify(archive, sha256.lower())
+        _unpack(archive, Path(scratch, "unpacked"))
         Path(scratch, "unpacked").rename(target)
+
+
+def _verify(archive: Path, expected: str) -> None:
+    with archive.open("rb") as file:
+        found = hashlib.file_digest(file, "sha256").hexdigest()
+    if found != expected:
+        raise ValueError(
+            f"the archive's SHA-256 is {found}, and should be {expected}; it is damaged, or another version. "
+            "Try again, or name another copy with --url, or the checksum of a version that you trust with --sha256"
+        )
 
 
 def _unpack(archive: Path, folder: Path) -> None:

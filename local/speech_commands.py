@@ -7,6 +7,7 @@ from pathlib import Path
 from fetch import Row, fetch_and_prepare
 
 URL = "https://storage.googleapis.com/download.tensorflow.org/data/speech_commands_v0.02.tar.gz"
+SHA256 = "af14739ee7dc311471de98f5f9d2c9191b18aedfe957f4a6ff791c709868ff58"  # as torchaudio has it
 
 
 def rows(folder: Path) -> Iterator[Row]:
@@ -17,4 +18,4 @@ def rows(folder: Path) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    raise SystemExit(fetch_and_prepare(__doc__, URL, rows))
+    raise SystemExit(fetch_and_prepare(__doc__, URL, rows, SHA256))

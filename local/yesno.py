@@ -7,6 +7,7 @@ from pathlib import Path
 from fetch import Row, fetch_and_prepare
 
 URL = "https://www.openslr.org/resources/1/waves_yesno.tar.gz"
+SHA256 = "c3f49e0cca421f96b75b41640749167b52118f232498667ca7a5f9416aef8e73"  # as torchaudio has it
 TRAINING_STRINGS = 31  # the first in order of name, as in Kaldi's recipe
 
 
@@ -17,4 +18,4 @@ def rows(folder: Path) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    raise SystemExit(fetch_and_prepare(__doc__, URL, rows))
+    raise SystemExit(fetch_and_prepare(__doc__, URL, rows, SHA256))

@@ -1,3 +1,4 @@
+import hashlib
 import io
 import os
 import subprocess
@@ -21,7 +22,7 @@ def fetch(tmp_path):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
     Thread(target=server.serve_forever, daemon=True).start()
 
-    def run(script, members, name="corpus.tar.gz"):
+    def run(script, members, name="corpus.tar.gz", give_checksum=True):
         with tarfile.open(tmp_path / "corpus.tar.gz", "w:gz") as archive:
             for path, content in members.items():
                 member = tarfile.TarInfo(path)
@@ -34,6 +35,8 @@ def fetch(tmp_path):
             "--url",
             f"http://127.0.0.1:{server.server_port}/{name}",
         ]
+        if give_checksum:
+            command += ["--sha256", hashlib.sha256((tmp_path / "corpus.tar.gz").read_bytes()).hexdigest().upper()]
         return subprocess.run(command, capture_output=True, text=True, env=os.environ | {"no_proxy": "127.0.0.1"})
 
     yield run
@@ -79,6 +82,15 @@ def test_a_bad_download_leaves_nothing(name, cause, fetch, tmp_path):
     assert not list((tmp_path / "out").iterdir())
 
 
+@pytest.mark.parametrize("script", ["yesno.py", "speech_commands.py"])
+def test_a_mirror_must_have_the_published_checksum(script, fetch, wav, tmp_path):
+    done = fetch(script, {"waves_yesno/0_1.wav": wav}, give_checksum=False)
+    assert done.returncode == 1
+    assert f"SHA-256 is {hashlib.sha256((tmp_path / 'corpus.tar.gz').read_bytes()).hexdigest()}" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not list((tmp_path / "out").iterdir())
+
+
 def test_yesno_has_kaldis_split(fetch, wav, tmp_path):
     names = ["_".join(f"{number:08b}") for number in range(60)]
     assert fetch("yesno.py", {f"waves_yesno/{name}.wav": wav for name in names}).returncode == 0
@@ -95,7 +107,7 @@ def test_an4_keeps_its_test_set(fetch, wav, tmp_path):
         members[f"an4/etc/an4_{split}.fileids"] = "\n".join(names).encode()
         members[f"an4/etc/an4_{split}.transcription"] = f"{line}\n".encode() * len(names)
         members |= {f"an4/wav/{name}.sph": wav for name in names}
-    assert fetch("an4.py", members).returncode == 0
+    assert fetch("an4.py", members, give_checksum=False).returncode == 0
     assert [set(read_table(tmp_path / "out" / name / "text").values()) for name in ("dev", "test")] == [
         {"go no"},
         {"no yes"},
