@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,6 +25,15 @@ def read_folder(folder: Path, pattern: str | None) -> list[Recording]:
         raise UserError(f"{folder}: holds no audio files, manifest.csv or wav.scp")
     expression = compile_pattern(pattern or "{name}")
     named_word = "word" in expression.groupindex
+
+    def fields(path: Path) -> re.Match[str] | None:
+        return expression.search(path.relative_to(folder).with_suffix("").as_posix())
+
+    strays = [path for path in _outside_word_folders(folder, paths) if not (named_word and fields(path))]
+    if strays:
+        more = f" and {len(strays) - 1} more" if len(strays) > 1 else ""
+        log.warning("%s%s: passed over, as being in no word's folder.", strays[0], more)
+        paths = sorted(set(paths) - set(strays))
     places = [path.relative_to(folder).parts[:-1] for path in paths]
     level = _split_level(folder, places, named_word)
     splits = [None if level is None else split_named(place[level]) for place in places]
@@ -34,7 +44,7 @@ def read_folder(folder: Path, pattern: str | None) -> list[Recording]:
 
     recordings, problems = [], []
     for path, place, split in zip(paths, places, splits, strict=True):
-        match = expression.search(path.relative_to(folder).with_suffix("").as_posix())
+        match = fields(path)
         if match is None:
             problems.append(f"{path}: the name does not fit the pattern {pattern!r}")
             continue
@@ -44,6 +54,29 @@ def read_folder(folder: Path, pattern: str | None) -> list[Recording]:
         recordings.append(Recording(path, (word,), match.groupdict().get("speaker"), split))
     refuse(problems)
     return recordings
+
+
+def _outside_word_folders(folder: Path, paths: Sequence[Path], top: bool = True) -> list[Path]:
+    """The recordings that lie beside the word folders: at the top, in a wrapping folder, or in a split's folder.
+
+    There are none where most recordings lie loose, as that is no corpus of word folders.
+    """
+    depth = len(folder.parts)
+    loose = []
+    subfolders = defaultdict(list)
+    for path in paths:
+        if len(path.parts) == depth + 1:
+            loose.append(path)
+        else:
+            subfolders[path.parts[depth]].append(path)
+    homes = {path.parent for path in paths} - {folder}
+    if 2 * len(loose) >= len(paths) or (len(homes) < 2 and not top):
+        return []
+    has_splits = "train" in map(split_named, subfolders)
+    for name, inside in subfolders.items():
+        if len(subfolders) == 1 or (has_splits and split_named(name)):
+            loose += _outside_word_folders(folder / name, inside, top=False)
+    return loose
 
 
 def _is_no_corpus(folder: Path) -> bool:

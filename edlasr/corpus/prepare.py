@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import logging
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from edlasr.audio.reading import is_kaldi_wav, wav_bytes
 from edlasr.corpus.datadir import write_datadir
@@ -22,6 +25,17 @@ from edlasr.jobs import Workers, batched
 
 CHUNK_SIZE = 200
 COPIES = "audio"
+SHARED_TAKES_SHOWN = 100
+
+log = logging.getLogger(__name__)
+
+
+class _Take(NamedTuple):
+    """An utterance as it was `given` and as it is `stored`, with a hash of its samples."""
+
+    given: Utterance
+    stored: Utterance
+    audio_hash: bytes
 
 
 def prepare(corpus: Corpus, output: PathLike, workers: Workers) -> dict[str, list[Utterance]]:
@@ -41,7 +55,9 @@ def prepare(corpus: Corpus, output: PathLike, workers: Workers) -> dict[str, lis
     try:
         with tempfile.TemporaryDirectory(prefix=".part-", dir=output) as scratch:
             new = Path(scratch, "new")
-            splits = {name: as_kaldi_files(own, output, workers, new) for name, own in corpus.splits.items()}
+            takes = {name: _store_all(own, output, new, workers) for name, own in corpus.splits.items()}
+            _warn_of_shared_takes(takes)
+            splits = {name: _in_kaldi_order(take.stored for take in own) for name, own in takes.items()}
             for name, utterances in splits.items():
                 write_datadir(new / name, utterances, corpus.spellings)
             write_text(new / PREPARED, json.dumps(_tables_in(new), indent=1))
@@ -106,35 +122,54 @@ def _all_but_hidden(_: object, names: list[str]) -> list[str]:
     return [name for name in names if not name.startswith(".")]
 
 
-def as_kaldi_files(
-    utterances: Sequence[Utterance], output: Path, workers: Workers, staging: Path | None = None
-) -> list[Utterance]:
-    """The utterances as whole 16-bit WAV files, in Kaldi's order.
+def _warn_of_shared_takes(splits: Mapping[str, Sequence[_Take]]) -> None:
+    """Name the takes whose very samples are in more than one split."""
+    homes: dict[bytes, dict[str, Utterance]] = defaultdict(dict)
+    for name, takes in splits.items():
+        for take in takes:
+            homes[take.audio_hash].setdefault(name, take.given)
+    lines = [
+        " = ".join(f"{one.source} ({one.id} in {name})" for name, one in copies.items())
+        for copies in homes.values()
+        if len(copies) > 1
+    ]
+    if lines:
+        subject = "1 take is" if len(lines) == 1 else f"{len(lines)} takes are"
+        more = [f"and {len(lines) - SHARED_TAKES_SHOWN} more"] if len(lines) > SHARED_TAKES_SHOWN else []
+        listed = "\n  ".join([*lines[:SHARED_TAKES_SHOWN], *more])
+        log.warning("Warning: %s in more than one split, which flatters the scores:\n  %s", subject, listed)
 
-    Any copies are named as lying in the folder `audio` of `output`, and are written to that of `staging` if given.
-    """
-    store = partial(_store, (output / COPIES).absolute(), (staging or output) / COPIES)
+
+def as_kaldi_files(utterances: Sequence[Utterance], output: Path, workers: Workers) -> list[Utterance]:
+    """The utterances as whole 16-bit WAV files, in Kaldi's order. Any copies go to the folder `audio` of `output`."""
+    return _in_kaldi_order(take.stored for take in _store_all(utterances, output, output, workers))
+
+
+def _store_all(utterances: Sequence[Utterance], output: Path, staging: Path, workers: Workers) -> list[_Take]:
+    """Any copies are named as lying in the folder `audio` of `output`, and are written to that of `staging`."""
+    store = partial(_store, (output / COPIES).absolute(), staging / COPIES)
     results = [one for chunk in workers.map(store, batched(utterances, CHUNK_SIZE), "checking") for one in chunk]
     refuse([one for one in results if isinstance(one, str)])
-    return _in_kaldi_order(one for one in results if isinstance(one, Utterance))
+    return [one for one in results if isinstance(one, _Take)]
 
 
-def _store(home: Path, folder: Path, utterances: Sequence[Utterance]) -> list[Utterance | str]:
+def _store(home: Path, folder: Path, utterances: Sequence[Utterance]) -> list[_Take | str]:
     """Each utterance as a whole WAV file, or what is wrong with it."""
-    results: list[Utterance | str] = []
+    results: list[_Take | str] = []
     for one in utterances:
         try:
-            sound = one.read_whole()
+            samples, rate = one.read_whole()
         except UserError as error:
             results.append(str(error))
             continue
         source = Path(one.source).absolute()
         if one.path != one.source or one.segment or not str(source).isprintable() or not is_kaldi_wav(source):
-            content = wav_bytes(*sound)
+            content = wav_bytes(samples, rate)
             name = f"{hashlib.sha256(content).hexdigest()[:20]}.wav"  # so no other audio is overwritten
             write_bytes(folder / name, content)
             source = home / name
-        results.append(Utterance(one.id, str(source), one.words, one.speaker or one.id))
+        stored = Utterance(one.id, str(source), one.words, one.speaker or one.id)
+        results.append(_Take(one, stored, hashlib.sha256(samples.tobytes()).digest()))
     return results
 
 

@@ -9,6 +9,9 @@ from edlasr.files import PathLike, read_text, write_text
 
 PROBLEMS_SHOWN = 10
 SPELLINGS = "spellings"
+# Unicode calls these punctuation, but they spell words: `C#`, `5%`, `-5`, `[noise]`, `'em`, and Hebrew's geresh.
+SPELLING_MARKS = "#%&*@/\\_-[]{}\u05f3"
+APOSTROPHES = "'\u2019"
 
 
 def refuse(problems: Sequence[str]) -> None:
@@ -56,18 +59,34 @@ def to_token(word: str) -> str:
 
 
 def look_alikes(kind: str, names: Iterable[str]) -> list[str]:
-    """A problem for each pair of names that differ only in case, in width or in characters that do not show."""
+    """A problem for each pair of names that differ only in case, width, surrounding punctuation or hidden marks."""
     first: dict[str, str] = {}
     problems = []
     for name in sorted(set(names)):
         shown = "".join(letter for letter in name if unicodedata.category(letter) != "Cf")
-        other = first.setdefault(unicodedata.normalize("NFKC", shown).lower(), name)
+        other = first.setdefault(_without_punctuation(unicodedata.normalize("NFKC", shown).lower()), name)
         if other != name:
             problems.append(
-                f"the {kind} {other!r} and {name!r} differ only in case or in hidden characters; "
+                f"the {kind} {other!r} and {name!r} differ only in case, punctuation or hidden characters; "
                 "spell them alike if they are the same, and further apart if not"
             )
     return problems
+
+
+def _without_punctuation(word: str) -> str:
+    """The word without the punctuation that a sentence puts around it, in any script.
+
+    A lone apostrophe is kept, as in `dogs'`. So is the dot of `.com`, and that of a letter's name, as in `a.`.
+    """
+    marks = {letter for letter in word if unicodedata.category(letter).startswith("P")}
+    around = "".join(marks - set(SPELLING_MARKS + APOSTROPHES))
+    bare = word.strip(around)
+    if word.startswith(("\u2018", *APOSTROPHES)) and bare.endswith(tuple(APOSTROPHES)):  # they are quotation marks
+        bare = bare.strip(around + APOSTROPHES)
+    is_letter_name = len(bare) == 1 and bare.islower() and word == f"{bare}."
+    if not bare or is_letter_name or word == f".{bare}":
+        return word
+    return bare
 
 
 def read_spellings(folder: PathLike) -> dict[str, str]:

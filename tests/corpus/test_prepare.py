@@ -13,7 +13,7 @@ from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.folders import compile_pattern
 from edlasr.corpus.manifest import SPLITS, Recording, read_manifest
 from edlasr.corpus.splits import complete_splits
-from edlasr.corpus.tables import read_spellings
+from edlasr.corpus.tables import look_alikes, read_spellings
 from edlasr.corpus.utterance import Utterance
 
 
@@ -211,3 +211,64 @@ def test_one_person_can_train_on_every_take(takes, options, lay_out, tmp_path, e
     edlasr("prepare", words, "-o", tmp_path / "out", "--pattern", "{speaker}_*", *options)
     assert words_in(tmp_path / "out" / "train") == ["a"] * takes + ["b"] * takes
     edlasr("train", tmp_path / "out" / "train", "-o", tmp_path / "model", "--epochs", 1, "--jobs", 1)
+
+
+@pytest.mark.parametrize(
+    ("form", "stray", "pattern"),
+    [
+        ("{word}/{who}_1.wav", "stray.wav", None),
+        ("{word}/{who}_1.wav", "stray.wav", "{speaker}_*"),
+        ("{word}/{who}_1.wav", "a_1.wav", "{word}/{speaker}_*"),
+        ("all/{word}/{who}_1.wav", "stray.wav", None),
+        ("all/{word}/{who}_1.wav", "all/stray.wav", None),
+        ("{who}/{word}/1.wav", "stray.wav", None),
+        ("{who}/{word}/1.wav", "train/stray.wav", None),
+    ],
+)
+def test_a_recording_beside_the_word_folders_is_passed_over(form, stray, pattern, lay_out, tmp_path, edlasr, caplog):
+    words = lay_out([stray, *(form.format(word=word, who=who) for word in ("no", "yes") for who in ("train", "test"))])
+    printed = edlasr("prepare", words, "-o", tmp_path / "out", *(["--pattern", pattern] if pattern else []))
+    assert "2 words, with their takes: no (2), yes (2)" in printed
+    assert f"{words / stray}: passed over" in caplog.text
+
+
+def test_loose_recordings_that_are_the_corpus_are_not_passed_over(lay_out, tmp_path, edlasr):
+    words = lay_out(["no_1.wav", "yes_1.wav", "old/no_2.wav"])
+    edlasr("prepare", words, "-o", tmp_path / "out", fails="cannot tell its word")
+    lay_out(["old/no_3.wav", "old/no_4.wav"])
+    assert "no (4), yes (1)" in edlasr("prepare", words, "-o", tmp_path / "out", "--pattern", "{word}_*")
+
+
+def test_punctuation_in_transcripts_is_refused_as_case_is(lay_out, tmp_path, edlasr):
+    words = lay_out(["1.wav"])
+    (words / "manifest.csv").write_text('path,text\n1.wav,"no, no yes."\n')
+    edlasr("prepare", words, "-o", tmp_path / "out", fails="'no' and 'no,' differ only in case, punctuation")
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *["yes Yes.", "no no?!", 'no "no,"', "no 'no'.", "no \u2018no\u2019", "no (no)", "no no…", "C++ C++,"],
+        *["sí ¿sí?", "да «да»", "نعم نعم،", "はい 「はい」。", "हाँ हाँ।", "dogs' dogs',", "a a,", "5 5."],
+    ],
+)
+def test_surrounding_punctuation_makes_no_new_word(pair):
+    assert len(look_alikes("words", pair.split())) == 1
+
+
+def test_marks_that_spell_a_word_keep_it_apart():
+    words = "C C++ C# we're were dogs dogs' 'em em a a. com .com 5 -5 5% 1.5 15 noise [noise] <noise> th- th , . ?"
+    assert look_alikes("words", words.split()) == []
+
+
+def test_a_take_that_is_in_two_splits_is_named(lay_out, tmp_path, edlasr, caplog):
+    words = lay_out([f"{split}/{word}/1.wav" for split in SPLITS for word in "ab"])
+    shutil.copy(words / "train/b/1.wav", words / "train/b/again.wav")
+    edlasr("prepare", words, "-o", tmp_path / "out")
+    assert "more than one split" not in caplog.text
+    soundfile.write(words / "test/a/copy.flac", *soundfile.read(words / "train/a/1.wav", dtype="int16"))
+    edlasr("prepare", words, "-o", tmp_path / "out")
+    heading, line = caplog.messages[-1].splitlines()
+    assert "1 take is in more than one split" in heading
+    assert "train/a/1.wav" in line
+    assert "test/a/copy.flac" in line
