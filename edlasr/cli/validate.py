@@ -4,6 +4,8 @@ import argparse
 
 from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, workers_from
 
+IDS_SHOWN = 3
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
@@ -16,13 +18,27 @@ def run(args: argparse.Namespace) -> int:
     from edlasr.corpus.validation import validate
     from edlasr.recognition.decoding import Decoder
     from edlasr.recognition.saved import Saved
-    from edlasr.recognition.takes import doubtful_takes
+    from edlasr.recognition.takes import review_takes
 
-    saved, workers = Saved.load(args.model) if args.model else None, workers_from(args)
+    saved = Saved.load(args.model) if args.model else None
+    decoder = Decoder.of(saved.model, None, saved.environment) if saved else None
+    workers = workers_from(args)
     utterances, problems = validate(args.data, args.allow_pipes, workers)
-    doubts = doubtful_takes(utterances, Decoder.of(saved.model, None, saved.environment) if saved else None, workers)
+    review = review_takes(utterances, decoder, workers)
+
     sources = {one.id: one.source for one in utterances}
-    counts = [f"{len(problems)} problems"] * bool(problems) + [f"{len(doubts)} doubtful takes"] * bool(doubts)
-    lines = [*problems, *(f"utterance {doubt.id}: {sources[doubt.id]}: {doubt.cause}" for doubt in doubts)]
-    print(*lines, f"{args.data}: {len(utterances)} utterances, {', '.join(counts) or 'no problems'}", sep="\n")
+    for problem in problems:
+        print(problem)
+    for doubt in review.doubts:
+        print(f"utterance {doubt.id}: {sources[doubt.id]}: {doubt.cause}")
+    for cause, ids in review.unchecked.items():
+        more = f" and {len(ids) - IDS_SHOWN} more" if len(ids) > IDS_SHOWN else ""
+        print(f"not checked against the model, as {cause}: {', '.join(ids[:IDS_SHOWN])}{more}")
+    counts = {
+        "problems": len(problems),
+        "doubtful takes": len(review.doubts),
+        "not checked against the model": sum(map(len, review.unchecked.values())),
+    }
+    summary = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+    print(f"{args.data}: {len(utterances)} utterances, {summary or 'no problems'}")
     return 1 if problems else 0

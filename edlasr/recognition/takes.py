@@ -35,6 +35,14 @@ class Doubt:
     severity: float
 
 
+@dataclass(frozen=True)
+class Review:
+    """`doubts` are worst first. `unchecked` has the ids of the takes whose labels a model could not check, by cause."""
+
+    doubts: list[Doubt]
+    unchecked: dict[str, list[str]]
+
+
 @dataclass(frozen=True, eq=False)
 class _Take:
     """`margin` is how far, per frame of speech, the transcript's score leads the best other string, `competitor`."""
@@ -49,11 +57,40 @@ class _Take:
     competitor: str = ""
 
 
-def doubtful_takes(utterances: Sequence[Utterance], decoder: Decoder | None, workers: Workers) -> list[Doubt]:
-    """Worst first, and each take once. Those that cannot be read, or are too long to decode, are passed over."""
+def review_takes(utterances: Sequence[Utterance], decoder: Decoder | None, workers: Workers) -> Review:
+    """Each take is doubted at most once. Those that cannot be read, or are too long to decode, are passed over."""
     decoder = replace(decoder, acoustic=decoder.acoustic.before_discrimination()) if decoder else None
     chunks = workers.map(partial(_measure_each, decoder), batched(utterances, CHUNK_SIZE), "listening")
     takes = [take for chunk in chunks for take in chunk]
+    return Review(_doubts(takes), _unchecked(utterances, takes, decoder) if decoder else {})
+
+
+def _unchecked(utterances: Sequence[Utterance], takes: Sequence[_Take], decoder: Decoder) -> dict[str, list[str]]:
+    margins = {take.utterance.id: take.margin for take in takes}
+    causes = defaultdict(list)
+    for one in utterances:
+        if one.id not in margins:
+            causes[f"the audio cannot be read, or lasts over {MAX_CLIP_SECONDS} s"].append(one.id)
+        elif margins[one.id] is None:
+            causes[_obstacle(decoder, one.words) or "the model has no other string to compare with"].append(one.id)
+    return dict(causes)
+
+
+def _obstacle(decoder: Decoder, tokens: Sequence[str] | None) -> str | None:
+    """Why the model cannot score this transcript, if it cannot."""
+    model = decoder.model
+    if tokens is None:
+        return "there is no transcript"
+    if decoder.graph.is_one_word and len(tokens) != 1:
+        return "the model was trained on lone words, and the transcript is not one word"
+    if unknown := [token for token in tokens if token not in model.numbers]:
+        return f"the model has no word {unknown[0]}"
+    if decoder.graph.weight_of(model.numbered(tokens)) < NO_PATH:
+        return "the model does not allow the transcript"
+    return None
+
+
+def _doubts(takes: Sequence[_Take]) -> list[Doubt]:
     audible = [take for take in takes if not take.silent]
     doubts = [
         *(
@@ -95,7 +132,7 @@ def _measure_each(decoder: Decoder | None, utterances: Sequence[Utterance]) -> l
         speech = np.count_nonzero((DB * spectrum[:, -1] > -SPEECH_DB) & (rise > rise.max() / 3))
         at_peak = (samples >= 0.999 * samples.max()) | (samples <= 0.999 * samples.min())
         margin, competitor = None, ""
-        if decoder is not None and utterance.words is not None:
+        if decoder is not None and _obstacle(decoder, utterance.words) is None:
             own = (
                 spectrum
                 if decoder.model.front_end.denoise is None
@@ -124,10 +161,9 @@ def _signature(spectrum: Array) -> Array:
     return np.concatenate([part.mean(axis=0) for part in np.array_split(frames, SIGNATURE_POINTS)])
 
 
-def _margin(decoder: Decoder, spectrum: Array, tokens: Sequence[str], frames: int) -> tuple[float | None, str]:
+def _margin(decoder: Decoder, spectrum: Array, tokens: Sequence[str] | None, frames: int) -> tuple[float | None, str]:
     model = decoder.model
-    if not set(tokens) <= set(model.numbers) or decoder.graph.weight_of(truth := model.numbered(tokens)) < NO_PATH:
-        return None, ""
+    truth = model.numbered(tokens)
     competitors = decoder.decode(spectrum, nbest=2).competitors(truth, 2)
     if not competitors:
         return None, ""

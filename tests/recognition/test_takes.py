@@ -56,3 +56,17 @@ def test_with_a_model_that_was_trained_on_them(planted, tmp_path, edlasr):
     found = listed(edlasr("validate", planted, "--model", tmp_path / "model"))
     assert "labelled yellow, but sounds like stop" in found["mislabelled"]
     assert len(found) == 6
+
+
+def test_what_a_model_cannot_check_is_said(models, corpus, tmp_path, edlasr):
+    texts = {"fine": "no", "string": "no no", "strange": "banana"}
+    paths = sorted(corpus.glob("no/*.wav"))
+    (tmp_path / "wav.scp").write_text("".join(f"{key} {path}\n" for key, path in zip(texts, paths, strict=False)))
+    (tmp_path / "text").write_text("".join(f"{key} {text}\n" for key, text in texts.items()))
+    assert "no problems" in edlasr("validate", tmp_path)
+    printed = edlasr("validate", tmp_path, "--model", models["best"])
+    assert "the transcript is not one word: string\n" in printed
+    assert "the model has no word banana: strange\n" in printed
+    assert printed.endswith("3 utterances, 2 not checked against the model\n")
+    (tmp_path / "text").unlink()
+    assert "there is no transcript: fine, " in edlasr("validate", tmp_path, "--model", models["best"])
