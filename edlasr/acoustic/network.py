@@ -23,6 +23,7 @@ SPEECH_RANGE = 4.0  # in log energy: frames this near the loudest make up the me
 DEPTH = 12.0  # log energies further than this under the loudest frame are cut off
 FULL_WEIGHT = 2.5  # of a network that had plenty of data
 MIN_LOG_POSTERIOR = -15.0  # so that the network alone cannot rule a state out
+EXTERNAL_DATA_KEY = b"location"  # under which an ONNX tensor names its file; protobuf stores text as it is
 
 
 def network_input(spectrum: Array) -> Array:
@@ -79,6 +80,8 @@ class Network:
     def from_arrays(cls, arrays: Mapping[str, Array], topology: Topology) -> "Network":
         require_shapes([arrays["network.weight"]], [(1,)])
         network = cls(arrays["network.onnx"].tobytes(), float(arrays["network.weight"][0]))
+        if EXTERNAL_DATA_KEY in network.graph:
+            raise ValueError("its network cannot be run, as it names another file that holds its weights")
         try:
             trial = network.log_posteriors(np.zeros((2 * STRIDE, BANDS + 1), np.float32))
         except Exception as error:  # ONNX Runtime's errors share no other base class
