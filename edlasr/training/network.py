@@ -19,6 +19,7 @@ from edlasr.archive import load_archive, save_archive
 from edlasr.arrays import Array
 from edlasr.jobs import progress
 from edlasr.sources import source_digest
+from edlasr.training.muon import Muon
 from edlasr.training.network_data import Batch, NetworkData
 from edlasr.training.network_loss import NO_LABEL, network_loss
 from edlasr.training.tdnn import Tdnn, to_onnx
@@ -101,10 +102,11 @@ class _Trainer:
         # Without hardware for it, bfloat16 is far slower than float32.
         native = torch.cpu.get_capabilities()
         self.in_bfloat16 = self.device.type == "cpu" and bool(native.get("avx512_bf16") or native.get("amx_bf16"))
+        muon_dtype = torch.bfloat16 if self.in_bfloat16 or self.device.type == "cuda" else torch.float32
         hidden = [one for name, one in network.named_parameters() if one.ndim == 2 and not name.startswith("output")]
         others = [one for one in network.parameters() if all(one is not matrix for matrix in hidden)]
         self.optimisers = [
-            torch.optim.Muon(hidden, MATRIX_RATE, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+            Muon(hidden, MATRIX_RATE, WEIGHT_DECAY, muon_dtype),
             torch.optim.AdamW(others, OTHER_RATE, (0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True),
         ]
 

@@ -90,6 +90,45 @@ def test_the_export_is_the_network_at_any_length(rng):
         )  # its weights are float16
 
 
+@pytest.mark.parametrize("shape", [(16, 48), (48, 16), (16, 16)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("bfloat16", 0), ("float32", 0.05)])
+def test_muon_moves_a_matrix_as_pytorchs_does(shape, dtype, tolerance, rng):
+    import torch
+
+    from edlasr.training.muon import Muon
+
+    start, *gradients = torch.from_numpy(rng.standard_normal((6, *shape), np.float32))
+    ours, theirs = (torch.nn.Parameter(start.clone()) for _ in range(2))
+    optimisers = {
+        ours: Muon([ours], 0.01, 0.05, getattr(torch, dtype)),
+        theirs: torch.optim.Muon([theirs], 0.01, 0.05, adjust_lr_fn="match_rms_adamw"),
+    }
+    for gradient in gradients:
+        for matrix, optimiser in optimisers.items():
+            matrix.grad = gradient.clone()
+            optimiser.step()
+    assert (ours - theirs).norm() <= tolerance * (theirs - start).norm()
+
+
+@pytest.mark.parametrize("has_bfloat16", [False, True])
+def test_training_uses_bfloat16_only_if_the_processor_has_it(has_bfloat16, unseen, monkeypatch):
+    import torch
+
+    class Watcher(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **kwargs or {})
+            if function in dtypes and type(result) is torch.Tensor:  # the export traces with a subclass
+                dtypes[function].add(result.dtype)
+            return result
+
+    dtypes = {torch.nn.functional.linear: set(), torch.addmm: set()}  # the network's products, and Muon's
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bfloat16})
+    with Watcher():
+        Recognizer("hybrid", epochs=0, network=TINY, sample_rate=8000).fit(unseen.clean[:24], unseen.words[:24])
+    assert list(dtypes.values()) == [{torch.bfloat16 if has_bfloat16 else torch.float32}] * 2
+
+
 def test_grammars_alignment_streams_and_rejection(hybrid, unseen, chatter):
     audio = np.concatenate([unseen.clean[4], unseen.noise[:4000] / 100, unseen.clean[5]])
     assert hybrid.predict([audio], grammar="public <a> = (no | window) (cat | zoom in);")[0] == ["window", "zoom in"]
@@ -197,7 +236,8 @@ def test_a_network_cannot_read_another_file(location, path, tmp_path, monkeypatc
     tensor.ClearField("raw_data")
     altered = replace(network, graph=graph.SerializeToString() if location else network.graph[:1000])
     Saved(replace(saved.model, acoustic=replace(saved.model.acoustic, network=altered))).save("foreign.model")
-    with pytest.raises(UserError, match=r"foreign\.model.*its network cannot be run"):
+    cause = ", as it names another file" if location else r"\)"
+    with pytest.raises(UserError, match=rf"foreign\.model.*its network cannot be run{cause}"):
         Recognizer.load("foreign.model")
 
 
