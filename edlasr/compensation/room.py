@@ -18,6 +18,12 @@ SPEECH_T60 = 0.4  # what the estimate is for words that are spoken close to the 
 LOUD_DB, OVER_NOISE_DB = 8.0, 6.0  # a free decay starts this far under the loudest frame, and ends this near the noise
 DECAY_FRAMES = 6
 
+# Chosen on dev clips of four corpora and on synthetic speech: dry in six noises at 0 to 20 dB, and in six rooms with a
+# T60 of 0.3 to 1 s. The share of abrupt falls was 1.4% or more without a room.
+CLEAR_DB, ABRUPT_DB = 16.0, 20.0  # a band that is this far over its noise is watched for a fall of this much
+NOISE_MARGIN = 1.5  # times the quiet level, which is under the noise's mean power
+ROOM_ABRUPT_SHARE, SPARE_FALLS = 0.008, 5
+
 
 def decay_rate(t60: Array) -> Array:
     """λ: by how much the log power falls in a frame, if it falls by 60 dB in `t60` seconds. It is its own inverse."""
@@ -59,6 +65,24 @@ def estimate_t60(spectra: Sequence[Array]) -> float:
         predicted = np.log(noise + (tail[starts] - noise) * kept)
         errors += np.square(predicted - np.log(tail[starts + DECAY_FRAMES])).sum(axis=1)
     return float(np.sqrt(max(T60_GRID[errors.argmin()] ** 2 - SPEECH_T60**2, T60_GRID[0] ** 2)))
+
+
+def is_reverberant(spectra: Sequence[Array]) -> bool:
+    """Whether the utterances show a room. `estimate_t60` cannot tell: noise leaves it only the slow start of a fade.
+
+    In dry speech a band often falls abruptly, as at a stop, and a room's tail prevents that. Noise is subtracted, so
+    it does not pass for a tail. A few falls are added to those found, so that too little clear speech shows no room.
+    """
+    watched = abrupt = 0
+    for spectrum in spectra:
+        over_noise = blurred(np.exp(spectrum[:, :BANDS])) / np.exp(quiet_level(spectrum))
+        before = over_noise[:-DECAY_FRAMES]
+        after = over_noise[DECAY_FRAMES:] - NOISE_MARGIN
+        is_clear = before > np.exp(CLEAR_DB / DB)
+        watched += int(is_clear.sum())
+        has_fallen = after < before * np.exp(-ABRUPT_DB / DB)
+        abrupt += int(has_fallen[is_clear].sum())
+    return abrupt + SPARE_FALLS < ROOM_ABRUPT_SHARE * watched
 
 
 class Dereverberation:

@@ -8,7 +8,7 @@ import numpy as np
 
 from edlasr.archive import load_archive, require_shapes, save_archive
 from edlasr.arrays import Array
-from edlasr.compensation.room import decay_rate
+from edlasr.compensation.room import decay_rate, is_reverberant
 from edlasr.corpus.tables import refuse
 from edlasr.errors import UserError
 from edlasr.features.levels import DB, quiet_level
@@ -32,11 +32,16 @@ MIN_ROOM_DB = -15.0  # a fainter tail is not worth reporting
 
 @dataclass(frozen=True, eq=False)
 class Environment:
-    """What EDL learnt, in the `compensation` domain, for the model with this `model_id`."""
+    """What EDL learnt, in the `compensation` domain, for the model with this `model_id`.
+
+    θ may hold a tail that serves recognition in noise alone. `reverberant` says whether the clips showed a room, and
+    affects only what is reported.
+    """
 
     model_id: str
     compensation: str
     learnt: Learnt
+    reverberant: bool
 
     @property
     def used(self) -> str:
@@ -65,7 +70,9 @@ class Environment:
         return {"noise": noise * DB, "channel": channel * DB}
 
     def room(self) -> dict[str, float] | None:
-        """The reverberation time and level of the θ that is used, if it has a room."""
+        """The reverberation time and level of the θ that is used, if it has a room and the clips showed one."""
+        if not self.reverberant:
+            return None
         theta = self.learnt.theta
         if theta is None or "room_level" not in theta or theta["room_level"].mean() * DB < MIN_ROOM_DB:
             return None
@@ -75,7 +82,7 @@ class Environment:
     def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         record = {name: value for name, value in vars(self.learnt).items() if name != "steps"}
         steps = {f"steps.{name}": np.stack([step[name] for step in self.learnt.steps]) for name in self.learnt.steps[0]}
-        return {"model_id": self.model_id, "compensation": self.compensation, "learnt": record}, steps
+        return vars(self) | {"learnt": record}, steps
 
     @classmethod
     def from_contents(cls, meta: dict[str, Any], arrays: dict[str, Array], model: Model) -> "Environment":
@@ -90,7 +97,8 @@ class Environment:
         columns = [arrays[f"steps.{name}"] for name in neutral]
         require_shapes(columns, [(max(count, 1), *value.shape) for value in neutral.values()])
         steps = [dict(zip(neutral, step, strict=True)) for step in zip(*columns, strict=True)]
-        return cls(model.id, meta["compensation"], Learnt(steps=steps, **meta["learnt"]))
+        reverberant = bool(meta.get("reverberant", True))  # for a file that does not say, θ alone decides
+        return cls(model.id, meta["compensation"], Learnt(steps=steps, **meta["learnt"]), reverberant)
 
     def save(self, path: PathLike) -> None:
         save_archive(path, "environment", FORMAT, *self.contents())
@@ -109,7 +117,7 @@ def adapt(model: Model, clips: Sequence[Clip], settings: AdaptSettings, workers:
     if not any(one.words for one in examples):
         raise UserError("adapting needs transcripts with words in them")
     learnt = learn(objective_of(model, examples), examples, settings, workers)
-    return Environment(model.id, compensation, learnt)
+    return Environment(model.id, compensation, learnt, is_reverberant([clip.spectrum for clip in clips]))
 
 
 def objective_of(model: Model, examples: Sequence[Example]) -> Objective:

@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from edlasr.compensation.room import Dereverberation, echo, estimate_t60, no_room, room_of
+from edlasr import Recognizer
+from edlasr.audio.samples import resample
+from edlasr.compensation.room import Dereverberation, echo, estimate_t60, is_reverberant, no_room, room_of
+from edlasr.corpus.noise import add_noise, generate
 from edlasr.corpus.rooms import generate_response, reverberate
 from edlasr.features.frontend import FrontEnd
 
@@ -29,6 +32,45 @@ def test_the_decay_of_a_room_is_found(t60):
     dry, wet = bursts(t60)
     assert estimate_t60(dry) < 0.15
     assert 0.5 * t60 < estimate_t60(wet) < t60  # most of the energy is in the upper octaves, which decay sooner
+
+
+def recorded(clips, t60, noise_name, snr):
+    """The clips in a generated noise, and in a generated room unless `t60` is None."""
+    rng = np.random.default_rng(0)
+    noise = resample(*generate(noise_name, 0, [(clip, 8000) for clip in clips]), 8000)
+    if t60 is not None:
+        clips = [reverberate(clip, 8000, generate_response(t60, 0, rng)) for clip in clips]
+    return [add_noise(clip, 8000, noise, snr, rng) for clip in clips]
+
+
+def shows_a_room(clips):
+    front_end = FrontEnd.at(8000)
+    return is_reverberant([front_end.spectrum(clip, 8000) for clip in clips])
+
+
+@pytest.mark.parametrize("noise", ["white", "pink", "car", "cockpit", "street", "babble"])
+def test_noise_is_no_room(noise, unseen):
+    assert [snr for snr in (30, 10, 5, 0, -5) if shows_a_room(recorded(unseen.clean, None, noise, snr))] == []
+
+
+@pytest.mark.parametrize("t60", [0.3, 0.6, 1.0])
+@pytest.mark.parametrize(("noise", "snr"), [("pink", 40), ("street", 15), ("white", 10)])
+def test_a_room_shows_through_noise(t60, noise, snr, unseen):
+    assert shows_a_room(recorded(unseen.clean, t60, noise, snr))
+
+
+@pytest.mark.parametrize("frames", [1, 6, 7, 100])
+def test_silence_is_no_room(frames):
+    assert not is_reverberant([np.zeros((frames, 24), np.float32)])
+
+
+@pytest.mark.parametrize(("t60", "noise", "snr"), [(None, "babble", 5), (0.8, "white", 15)])
+def test_adapt_reports_a_room_only_if_there_is_one(t60, noise, snr, models, unseen, tmp_path):
+    recognizer = Recognizer.load(models["best"], sample_rate=8000)
+    recognizer.adapt(recorded(unseen.clean, t60, noise, snr), unseen.words, iterations=0).save(tmp_path / "model")
+    for environment in recognizer.environment_, Recognizer.load(tmp_path / "model").environment_:
+        assert environment.learnt.theta["room_level"].mean() > np.log(0.1)  # θ has a strong tail in both cases
+        assert ("room: T60" in environment.summary(recognizer.model_)) == (t60 is not None)
 
 
 def test_the_tail_is_lowered_and_the_onset_is_not():
