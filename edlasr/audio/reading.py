@@ -1,6 +1,7 @@
 """Reading recordings as streams of blocks, to their true end.
 
-A WAV file whose header accounts for its bytes goes to libsndfile, which is quick to load. All else goes to FFmpeg.
+A WAV file whose header accounts for its bytes goes to libsndfile, which is quick to load. All else goes to FFmpeg,
+as do the encodings that libsndfile lacks.
 """
 
 import io
@@ -69,19 +70,29 @@ def reader_of(file: IO[bytes]) -> Iterator[AudioReader]:
     if size == 0:
         raise UserError("the file is empty")
     is_wav = size is not None and _is_complete_wav(file, size)
-    if file.seekable():
-        file.seek(0)
-    if not is_wav:
+    sound = _open_wav(file) if is_wav else None
+    if sound is None:
         from edlasr.audio.ffmpeg import open_ffmpeg
 
-        with open_ffmpeg(file, live=size is None) as reader:
+        if file.seekable():
+            file.seek(0)
+        with open_ffmpeg(file, live=size is None, true_length=is_wav) as reader:
             yield reader
         return
     try:
-        with soundfile.SoundFile(file.fileno(), closefd=False) as sound:
+        with sound:
             yield WavReader(sound)
     except soundfile.LibsndfileError as error:
         raise UserError(f"damaged, or not audio ({error.error_string})") from error
+
+
+def _open_wav(file: IO[bytes]) -> soundfile.SoundFile | None:
+    """None if libsndfile does not know the encoding, such as G.722. It reports that as it does a damaged header."""
+    file.seek(0)
+    try:
+        return soundfile.SoundFile(os.dup(file.fileno()))  # its own descriptor, which it closes even if it fails
+    except soundfile.LibsndfileError:
+        return None
 
 
 def _size(file: IO[bytes]) -> int | None:
@@ -117,7 +128,7 @@ def _is_complete_wav(file: IO[bytes], size: int) -> bool:
 
 
 def read_blocks(reader: AudioReader) -> Iterator[Array]:
-    """The decoder's blocks, of which there must be one."""
+    """The reader's blocks, of which there must be one."""
     empty = True
     for block in reader.blocks():
         empty = False

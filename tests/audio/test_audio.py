@@ -109,7 +109,7 @@ def test_what_cannot_be_read_whole_is_refused(tmp_path):
             read_audio(tmp_path / "a")
 
 
-def test_wav_loads_no_other_decoder(tmp_path):
+def test_wav_does_not_load_ffmpeg(tmp_path):
     soundfile.write(tmp_path / "a.wav", sweep(1), RATE)
     code = "import sys; from edlasr.audio.reading import *; read_audio(sys.argv[1]); assert 'av' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, tmp_path / "a.wav"], check=True)
