@@ -49,7 +49,7 @@ class Gaps:
     @classmethod
     def find(cls, samples: Array, rate: int, min_sound: float = MIN_GAP_SECONDS) -> "Gaps":
         """In mono samples. A recording with under `min_sound` seconds of sound is left as it is, and has none."""
-        samples, frame = np.ascontiguousarray(samples, np.float32), max(round(MIN_GAP_SECONDS * rate), 8)
+        samples, frame = np.ascontiguousarray(samples, np.float32), _min_gap(rate)
         peak = float(samples.max() - samples.min()) / 2 if len(samples) else 0.0
         for tolerance in TOLERANCES:
             gaps = cls(_flat_runs(samples, np.float32(tolerance * peak), frame), rate)
@@ -61,6 +61,12 @@ class Gaps:
             if enough and levels[quiet_frames(levels, FLOOR_SHARE)].mean() > FLOOR_MARGIN * tolerance * peak:
                 return gaps
         return cls(np.zeros((0, 2), np.int64), rate)
+
+    @classmethod
+    def of_zeros(cls, samples: Array, rate: int) -> "Gaps":
+        """The runs of exact zeros in mono samples, whatever the level of the rest."""
+        runs = _flat_runs(np.ascontiguousarray(samples, np.float32), np.float32(0), _min_gap(rate))
+        return cls(runs[samples[runs[:, 0]] == 0], rate)
 
     def mask(self, length: int) -> Array:
         """True for each sample that lies in a gap."""
@@ -77,6 +83,10 @@ class Gaps:
         cuts = self.spans[:, 0] / self.rate - removed[:-1]
         before_start, before_end = cuts.searchsorted(start, "right"), cuts.searchsorted(end, "left")
         return start + float(removed[before_start]), end + float(removed[max(before_end, before_start)])
+
+
+def _min_gap(rate: int) -> int:
+    return max(round(MIN_GAP_SECONDS * rate), 8)
 
 
 @kernel

@@ -15,11 +15,12 @@ from edlasr.enhance.a_priori import APrioriGain, mpe_table
 from edlasr.enhance.frames import Framing, Rule, apply_rules
 from edlasr.enhance.mpe import PaperMpe
 from edlasr.enhance.noise_model import NoiseModel, noise_frames
+from edlasr.enhance.offset import dc_offset
 from edlasr.enhance.settings import DenoiseSettings
 from edlasr.enhance.spectral import DecisionDirected
 from edlasr.errors import UserError
 
-OPENING_SECONDS = 30  # how much of a recording is searched for pauses, and how much of a noise recording is used
+OPENING_SECONDS = 30  # how much of a recording gives its pauses and its offset, and how much of a noise is used
 COVER_DB = -42
 COVER_DECAY = 0.9  # makes it fall with frequency, as speech does
 
@@ -63,13 +64,17 @@ class Denoiser:
             opening.append(piece)
             if sum(map(len, opening)) >= OPENING_SECONDS * rate:
                 break
+        if not opening:
+            return iter(())
+        most = OPENING_SECONDS * rate
+        channels = np.concatenate([piece[:most] for piece in opening])[:most].T
+        offsets = [dc_offset(channel, rate) for channel in channels]
 
         def own_sound() -> Array:
-            most = OPENING_SECONDS * rate
             return np.concatenate([to_mono(piece[:most]) for piece in opening])[:most]
 
         framing = Framing(rate, not (self.settings.method.startswith("mpe") and self.settings.preset == "paper"))
-        return apply_rules(chain(opening, pieces), framing, self._rule(framing, own_sound))
+        return apply_rules(chain(opening, pieces), framing, self._rule(framing, own_sound), offsets)
 
     def noise_model(self, rate: int) -> NoiseModel:
         """The model of the noise that was given."""
@@ -143,7 +148,7 @@ def denoise(
     Returns
     -------
     ndarray of float32
-        In the shape of `samples`, with full scale at 1.
+        In the shape of `samples`, with full scale at 1 and no DC offset.
 
     References
     ----------

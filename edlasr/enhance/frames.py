@@ -1,6 +1,6 @@
 """The analysis and synthesis that every method shares: overlapping frames, worked through a block at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -12,6 +12,7 @@ from edlasr.arrays import Array
 from edlasr.audio.framing import windowed_frames
 from edlasr.audio.silence import Gaps, has_noise_floor
 from edlasr.compiled import ZERO, kernel
+from edlasr.enhance.offset import without_offset
 
 HOP_SECONDS = 0.01
 OVERLAP = 4  # frames over each sample: 40 ms frames with 75% overlap
@@ -72,8 +73,13 @@ class Framing:
         return samples if whole else samples[edge:-edge]
 
 
-def apply_rules(pieces: Iterable[Array], framing: Framing, new_rule: Callable[[], Rule]) -> Iterator[Array]:
-    """Denoise a stream of (samples, channels), of any piece sizes, into a stream of the same total length."""
+def apply_rules(
+    pieces: Iterable[Array], framing: Framing, new_rule: Callable[[], Rule], offsets: Sequence[float] = ()
+) -> Iterator[Array]:
+    """Denoise a stream of (samples, channels), of any piece sizes, into a stream of the same total length.
+
+    `offsets` has the DC offset to remove from each channel.
+    """
     hop = framing.hop
     size = CONTEXT * max(BLOCK_SAMPLES // (CONTEXT * max(hop, 80)), 2)
     rules: list[Rule] = []
@@ -87,6 +93,8 @@ def apply_rules(pieces: Iterable[Array], framing: Framing, new_rule: Callable[[]
         result = np.empty((count * hop, len(rules)), np.float32)
         for channel, rule in enumerate(rules):
             own = samples[: (before + count + CONTEXT) * hop + edge, channel]
+            if offsets:
+                own = without_offset(own, framing.rate, offsets[channel])
             coefficients, wanted = framing.analyse(own), slice(before, before + count + OVERLAP - 1)
             gains = _gains_across_gaps(rule, coefficients, framing.sounding(own), max(before + count - CONTEXT, 0))
             result[:, channel] = framing.synthesise(coefficients[wanted] * gains[wanted])

@@ -13,6 +13,7 @@ from edlasr.arrays import Array
 from edlasr.audio.samples import require_rate
 from edlasr.audio.silence import Gaps, quiet_frames
 from edlasr.enhance.frames import Framing, power_of
+from edlasr.enhance.offset import dc_offset, without_offset
 from edlasr.enhance.risk import GAUSSIAN, Mixture
 from edlasr.errors import UserError
 from edlasr.files import PathLike
@@ -79,6 +80,7 @@ def noise_frames(samples: Array, framing: Framing, pauses_only: bool) -> Array:
     """At most MAX_FRAMES frames of coefficients: of all the samples, or of their quietest stretches."""
     if not len(samples):
         raise UserError("there are no samples to learn the noise from")
+    samples = without_offset(samples, framing.rate, dc_offset(samples, framing.rate))
     samples = Gaps.find(samples, framing.rate).close(samples)
     frames = framing.analyse(np.pad(samples, (0, max(len(framing.window) - len(samples), 0)), "reflect"))
     if pauses_only:

@@ -9,7 +9,8 @@ from hypothesis import given, strategies
 from edlasr import denoise
 from edlasr.corpus.noise import add_noise
 from edlasr.enhance import frames
-from edlasr.enhance.settings import METHODS, MPE_METHODS
+from edlasr.enhance.denoiser import Denoiser
+from edlasr.enhance.settings import METHODS, MPE_METHODS, DenoiseSettings
 from edlasr.evaluation.quality import segmental_snr
 
 VARIANTS = [(method, "paper") for method in METHODS] + [(method, "best") for method in MPE_METHODS]
@@ -51,6 +52,28 @@ def test_blocks_give_the_same_result_as_one_piece(method, preset, noisy, monkeyp
     in_blocks = denoise(long, 8000, method, preset)
     monkeypatch.setattr(frames, "BLOCK_SAMPLES", 10**9)
     np.testing.assert_allclose(in_blocks, denoise(long, 8000, method, preset), atol=1e-5)
+
+
+@pytest.mark.parametrize(("method", "preset"), VARIANTS)
+def test_a_dc_offset_changes_nothing(method, preset, noisy, unseen):
+    quiet = (noisy[:12000] - noisy[:12000].mean()) * np.float32(0.05 / noisy.std())
+    speech = unseen.clean[:4] if method == "bnmf" else ()
+    expected = denoise(quiet, 8000, method, preset, speech=speech)
+    assert snr(expected, denoise(quiet + 0.1, 8000, method, preset, speech=speech)) > 40
+
+
+def test_a_dc_offset_in_the_noise_recording_changes_nothing(noisy, unseen):
+    plain, shifted = (denoise(noisy, 8000, "mpe-1-gmm", "paper", unseen.noise[:8000] + offset) for offset in (0, 0.5))
+    assert snr(plain, shifted) > 40
+
+
+def test_each_channel_of_a_padded_stream_loses_its_own_offset(noisy, monkeypatch):
+    monkeypatch.setattr(frames, "BLOCK_SAMPLES", 0)
+    long = np.tile((noisy - noisy.mean()) * np.float32(0.05 / noisy.std()), (2, 12)).T
+    plain, shifted = (np.pad(long + np.float32(offsets), [(16000, 8000), (0, 0)]) for offsets in (0, [0.1, -0.2]))
+    result = np.concatenate(list(Denoiser(DenoiseSettings()).stream(np.array_split(shifted, 37), 8000)))
+    assert snr(denoise(plain, 8000), result) > 40
+    assert not result[:15000].any()
 
 
 def test_the_default_leaves_clean_speech_even_from_the_first_sample(sentence):
