@@ -1,7 +1,11 @@
 """Writing a processed recording in the manner of its source: the same encoding, bit rate, tags and cover picture."""
 
 import os
-from collections.abc import Iterable
+import struct
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +14,7 @@ import soundfile
 
 from edlasr.arrays import Array
 from edlasr.audio.reading import AudioReader, WavReader, open_file
+from edlasr.audio.samples import MAX_CHANNELS, RATES
 from edlasr.errors import UserError
 from edlasr.files import atomic
 
@@ -49,6 +54,24 @@ SUBTYPES = {
 SNDFILE_TAGS = ("title", "copyright", "artist", "comment", "date", "album", "license", "tracknumber", "genre")
 WRITE_FRAMES = 1 << 15  # libsndfile's Vorbis encoder keeps a whole write on the stack
 DEFAULT_BITS_PER_SAMPLE = 2  # of a lossy encoder, when the source gives no bit rate to follow
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What an encoder insists on, and does not tell PyAV. Bit rates are in bits per second."""
+
+    channels: int = 8
+    rate: int = RATES[1]
+    least_bit_rate: int = 8000
+    bit_rate_per_channel: int = 1_000_000
+
+
+LIMITS = {
+    "libmp3lame": Limits(channels=2),
+    "libopus": Limits(least_bit_rate=6000, bit_rate_per_channel=256_000),
+    "wavpack": Limits(channels=MAX_CHANNELS),
+    "wmav2": Limits(channels=2, rate=48_000, least_bit_rate=24_000),
+}
 
 
 class WriteError(Exception):
@@ -116,12 +139,15 @@ def _write_by_ffmpeg(
 
     own = ENCODERS.get(_codec(source), _codec(source))
     encoder = av.Codec(own if own in encoders else encoders[0], "w")
-    rates = sorted(encoder.audio_rates or [source.rate])
+    limits = LIMITS.get(encoder.name, Limits())
+    if source.channels > limits.channels:
+        raise OSError(f"the format holds at most {limits.channels} channels, not {source.channels}; try .wav")
+    rates = sorted(encoder.audio_rates or [min(source.rate, limits.rate)])
     rate = next((one for one in rates if one >= source.rate), rates[-1])
-    layout = f"{source.channels}c"
+    options = {"strict": "unofficial"} if container == "mp4" else {}  # lets it hold MP3 at under 16 kHz
     try:
-        with path.open("wb") as file, av.open(file, "w", container) as output:
-            track: Any = output.add_stream(encoder.name, rate, layout=layout)
+        with path.open("wb") as file, av.open(file, "w", container, container_options=options) as output:
+            track: Any = output.add_stream(encoder.name, rate, layout=_layout(container, encoder.name, source))
             if encoder.lossless:
                 deep = _subtype(source) in ("PCM_24", "PCM_32", "FLOAT", "DOUBLE")
                 track.codec_context.format = next(
@@ -129,19 +155,70 @@ def _write_by_ffmpeg(
                 )
             else:
                 usual = DEFAULT_BITS_PER_SAMPLE * rate * source.channels
-                track.codec_context.bit_rate = _bit_rate(source_path) if own == encoder.name else usual
+                wanted = _bit_rate(source_path) if own == encoder.name else usual
+                most = limits.bit_rate_per_channel * source.channels
+                track.codec_context.bit_rate = max(min(wanted, most), limits.least_bit_rate)
+            if encoder.name == "libmp3lame" and source.channels == 2:
+                # At a constant rate, PyAV's LAME holds back more stereo frames than FFmpeg has room for at the end.
+                track.codec_context.options = {"abr": "1"}
+            if encoder.name == "libopus" and source.channels > 2:
+                track.codec_context.options = {"mapping_family": "1"}  # by default, five or seven change places
             (track if container == "ogg" else output).metadata.update(_tags(source))
             if container in ("flac", "mp3", "ipod") and not isinstance(source, WavReader):
                 _copy_cover(source_path, output)
-            written = 0
-            for block in blocks:
-                frame = av.AudioFrame.from_ndarray(block.clip(-1, 1).reshape(1, -1), "flt", layout)
-                frame.sample_rate, frame.pts = source.rate, written
-                written += len(block)
-                output.mux(track.encode(frame))
-            output.mux(track.encode(None))
+            output.start_encoding()
+            if encoder.name == "wmav2":  # the decoder skips one frame more than the encoder puts in front
+                lead = round(track.codec_context.frame_size * source.rate / rate)
+                blocks = chain([np.zeros((lead, source.channels), np.float32)], blocks)
+            packets = _encode(track, blocks, source.rate)
+            if container == "mp3":
+                packets = _with_whole_delay(packets, track.codec_context.initial_padding)
+            if container == "mp4":  # which would give a length to a last packet that is all padding
+                packets = (packet for packet in packets if packet.duration)
+            for packet in packets:
+                output.mux(packet)
     except av.FFmpegError as error:
         raise OSError(f"{encoder.name}, {source.channels} channels at {rate} Hz: {error.strerror}") from error
+
+
+def _layout(container: str, encoder: str, source: AudioReader) -> str:
+    """FFmpeg's name for a layout of the source's channels that the format knows."""
+    if source.channels == 3:
+        return "3.0"  # the usual one is 2.1, whose last channel would lose all but its bass
+    if source.channels == 4 and encoder == "libopus":
+        return "quad"
+    if source.channels == 7 and encoder == "aac":
+        return "7.0"  # in the usual 6.1, the last three channels would change places
+    if source.channels == 8 and container == "adts":
+        return "7.1(wide)"
+    return f"{source.channels}c" if source.channels <= 8 else f"{source.channels} channels"
+
+
+def _encode(track: Any, blocks: Iterable[Array], rate: int) -> Iterator[Any]:
+    import av
+
+    written = 0
+    for block in blocks:
+        frame = av.AudioFrame.from_ndarray(block.clip(-1, 1).reshape(1, -1), "flt", track.codec_context.layout)
+        frame.sample_rate = rate
+        frame.time_base = Fraction(1, rate)
+        frame.pts = written
+        written += len(block)
+        yield from track.encode(frame)
+    yield from track.encode(None)
+
+
+def _with_whole_delay(packets: Iterator[Any], delay: int) -> Iterator[Any]:
+    """MP3's header tells players how many samples to skip, and FFmpeg copies that count from the first packet alone.
+
+    Below 32 kHz a packet is shorter than the encoder's delay, so the count would be only a part of it.
+    """
+    for first in islice(packets, 1):
+        skip = first.get_sidedata("skip_samples")
+        skip.update(struct.pack("<I", delay) + bytes(skip)[4:])
+        first.set_sidedata(skip)
+        yield first
+    yield from packets
 
 
 def _bit_rate(path: Path) -> int:
