@@ -8,6 +8,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -31,6 +32,7 @@ COMMANDS = {
     "recipe": "run a whole experiment",
     "compare": "set experiments side by side, with paired tests",
 }
+REPEAT_SECONDS = 0.05  # time enough for a destructor to return
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -64,8 +66,17 @@ def command() -> int:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         raise KeyboardInterrupt
 
+    def repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+        """Python drops an exception in a destructor, or in a callback from C. Ctrl-C is then sent again."""
+        if lost.exc_type is not KeyboardInterrupt:
+            sys.__unraisablehook__(lost)
+            return
+        signal.signal(signal.SIGINT, interrupt)
+        threading.Timer(REPEAT_SECONDS, os.kill, [os.getpid(), signal.SIGINT]).start()
+
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interrupt)
+        sys.unraisablehook = repeat_lost_interrupt
     status = main()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     return status
@@ -77,6 +88,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     sweep_seldom()
     atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
+    if sys.stdout is None:  # it was closed, as by `>&-`
+        sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # as in every file that is written
     logging.basicConfig(format="%(message)s")
@@ -93,8 +106,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:
         report(error)
         return 1
+    except UnicodeEncodeError as error:
+        report(_unencodable(error))
+        return 1
     except MemoryError:
         report("out of memory; try fewer jobs, or smaller models")
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _unencodable(error: UnicodeEncodeError) -> str:
+    """The message for a name that the file system's encoding cannot hold, or that came from it and is not UTF-8."""
+    line_start = error.object.rfind("\n", 0, error.start) + 1
+    name = error.object[line_start:].partition("\n")[0]
+    if sys.getfilesystemencoding() == "utf-8":
+        return f"{name}: is not valid UTF-8; rename it"
+    return (
+        f"{name}: cannot be a file name in this locale, whose encoding is {sys.getfilesystemencoding()}; "
+        "set PYTHONUTF8=1, or use a UTF-8 locale"
+    )

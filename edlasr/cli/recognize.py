@@ -64,6 +64,8 @@ def run(args: argparse.Namespace) -> int:
         raise UserError(
             "give `-` alone for standard input, with --rate if it has no header; files carry their own rate"
         )
+    if live and sys.stdin is None:
+        raise UserError("standard input: is closed, so there is nothing to listen to")
     keys = _keys(args.audio) if args.form in ("ctm", "text") else {}
     settings, decoder = settings_from(args, RecognizeSettings), load_decoder(args)
     if live:
