@@ -118,11 +118,13 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike], folde
         if (target := resolved(output)) in names:
             raise UserError(f"{output}: the output would overwrite the other output {names[target]}")
         names[target] = output
-    existing = {found: output for target, output in names.items() if (found := identity(target))}
+    existing: dict[object, PathLike] = {
+        found: output for target, output in names.items() if (found := identity(target))
+    }
     replaced = _Folders(folders)
     for source in inputs if existing or replaced.names else ():
-        if output := existing.get(identity(source)) or replaced.around(Path(source).absolute()):  # type: ignore[arg-type]
-            raise UserError(f"{output}: the output would overwrite the input {source}")
+        if culprit := existing.get(identity(source)) or replaced.around(Path(source).absolute()):
+            raise UserError(f"{culprit}: the output would overwrite the input {source}")
     probed = set()
     for target, output in names.items():
         _require_ordinary(output, UserError)

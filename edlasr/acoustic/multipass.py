@@ -97,6 +97,15 @@ class MultiPass:
         """Of the fast-match models' states, without any added scores."""
         return noisy_scores(self.models.fast_match, self.frames, self.distortion)
 
+    def rough_scores(self) -> Array:
+        """With `scores`, this makes a `StateScorer`."""
+        scores = noisy_scores(self.models.fast_match, self.frames, self.distortion)
+        return scores if self.added is None else scores + self.added.of_states(slice(None))
+
+    def scores(self, words: Words) -> Array:
+        scores = noisy_scores(self.models.words.subset(words), self.frames, self.distortion)
+        return scores if self.added is None else scores + self._added_for(words)
+
     @cached_property
     def fast_match(self) -> Search:
         pruning = max(self.options.shortlist, self.nbest), np.inf if self.nbest else self.options.shortlist_beam

@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from edlasr.acoustic.background import STAY, background_of
-from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores
+from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores, StateScorer
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
 from edlasr.compensation.feature_vts import FeatureCompensation, NoisySpectrum, neutral_environment
@@ -17,7 +17,7 @@ from edlasr.features.frontend import BANDS
 from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import WordModels
 from edlasr.gmm.scoring import Likelihoods, coefficients, expand
-from edlasr.hmm.graph import WordGraph
+from edlasr.hmm.graph import WordGraph, Words
 from edlasr.hmm.search import leaders, merged_scores, search
 
 SPEECH_GAUSSIANS, SPEECH_WIDENING = 64, 1.5  # a sample of the words' Gaussians, widened, stands for any speech
@@ -52,9 +52,8 @@ class PlainGmm:
 
     def _in_two_passes(self, frames: Array, graph: WordGraph, nbest: int) -> DecodingResult:
         """All words are scored on one frame in three, which stands for the others. The leaders get every frame."""
-        models, middles = self.word_models, np.arange(0, len(frames), FRAME_STEP) + FRAME_STEP // 2
-        sampled = self._scores(frames.take(middles, axis=0, mode="clip"))
-        rough = search(graph, models.topology, sampled.repeat(FRAME_STEP, axis=0)[: len(frames)])
+        models = self.word_models
+        rough = search(graph, models.topology, _Scorer(self, frames).rough_scores())
         last_wanted = leaders(rough.scores, max(nbest, 1), np.inf)[-1]
         places = np.flatnonzero(rough.scores >= rough.scores[last_wanted] - BEAM)
         words, shortlist = graph.select([rough.strings[place] for place in places.tolist()])
@@ -73,6 +72,9 @@ class PlainGmm:
         found = search(graph, self.word_models.topology, scores, nbest)
         states = found.path(0).states
         return DecodingResult.of(found), FrameScores.of(states, scores[np.arange(len(states)), states], scores)
+
+    def scorer(self, spectrum: Array) -> StateScorer:
+        return _Scorer(self, self._frames(spectrum))
 
     def _frames(self, spectrum: Array) -> Array:
         if self.theta is not None:
@@ -106,6 +108,23 @@ class PlainGmm:
     def from_arrays(cls, arrays: Mapping[str, Array], word_count: int, cepstra: Cepstra, options: VtsOptions) -> Self:
         clean_speech = Mixture.from_arrays(_transposed(arrays), "clean_speech", BANDS)
         return cls(WordModels.from_arrays(arrays, "hmms", word_count, FEATURES), cepstra, clean_speech)
+
+
+@dataclass(frozen=True, eq=False)
+class _Scorer:
+    """A `StateScorer`. There is one size of model, so a rough score is that of one frame in three."""
+
+    acoustic: PlainGmm
+    frames: Array
+
+    def rough_scores(self) -> Array:
+        middles = np.arange(0, len(self.frames), FRAME_STEP) + FRAME_STEP // 2
+        sampled = self.frames.take(middles, axis=0, mode="clip")
+        scores = Likelihoods.of(self.acoustic.word_models, sampled, self.acoustic.coefficients).state_scores
+        return scores.repeat(FRAME_STEP, axis=0)[: len(self.frames)]
+
+    def scores(self, words: Words) -> Array:
+        return Likelihoods.of(self.acoustic.word_models.subset(words), self.frames).state_scores
 
 
 def _transposed(arrays: Mapping[str, Array]) -> dict[str, Array]:

@@ -83,6 +83,16 @@ class FrameScores:
         return cls(states, path, fast_path, free, rank, all_scores[:, SILENCE], all_scores[:, -1] + HANDICAP, log_prior)
 
 
+class StateScorer(Protocol):
+    """The scores of one spectrum, as new arrays of (frames, states)."""
+
+    def rough_scores(self) -> Array:
+        """Of all states, from the quickest models."""
+
+    def scores(self, words: Words) -> Array:
+        """Of the silence and then of each of these words, from the best models."""
+
+
 class AcousticModel(Protocol):
     """Spectra are log-mel frames from the front end, with enough frames for some string of the graph."""
 
@@ -105,6 +115,9 @@ class AcousticModel(Protocol):
 
     def decode_with_scores(self, spectrum: Array, graph: WordGraph, nbest: int) -> tuple[DecodingResult, FrameScores]:
         """For a model `with_background`, and a graph that is no list."""
+
+    def scorer(self, spectrum: Array) -> StateScorer:
+        """For searches of the caller's own, in audio that may hold any number of words."""
 
     def decode_speaker(self, spectra: Sequence[Array], graph: WordGraph) -> list[DecodingResult]:
         """The utterances of one speaker, adapting to them without labels if this kind can."""

@@ -9,7 +9,7 @@ import numpy as np
 from edlasr.acoustic.background import STAY, background_of
 from edlasr.acoustic.multipass import AddedScores, MultiPass
 from edlasr.acoustic.plain import PlainGmm
-from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores
+from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores, StateScorer
 from edlasr.arrays import Array, posteriors
 from edlasr.compensation.environment import Parameters, models_in, neutral_environment
 from edlasr.compensation.model_set import ModelSet
@@ -20,7 +20,7 @@ from edlasr.compensation.speaker import SpeakerStatistics, StateShifts, transfor
 from edlasr.features.cepstra import Cepstra
 from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import WordModels
-from edlasr.hmm.graph import WordGraph
+from edlasr.hmm.graph import WordGraph, word_loop
 from edlasr.jobs import subsample
 
 SPEAKER_ACOUSTIC_SCALE = 0.1
@@ -87,6 +87,9 @@ class VtsGmm:
         all_scores[:, -1] = passes.fast_scores[:, -1]
         path = path_scores[np.arange(len(states)), own_states]
         return FrameScores.of(states, path, all_scores, passes.estimator.log_prior(distortion))
+
+    def scorer(self, spectrum: Array) -> StateScorer:
+        return self.passes(spectrum, word_loop(self.word_models.topology.word_count, 0.0))
 
     def decode_speaker(self, spectra: Sequence[Array], graph: WordGraph) -> list[DecodingResult]:
         """Transform all the means, then shift each state, and decode again."""

@@ -14,27 +14,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="CTM")
     segments = "also write a new data directory there, whose `segments` make each word an utterance"
     parser.add_argument("--segments", type=Path, metavar="DIR", help=segments)
+    by_recording = "count times from the start of each recording, and obey reco2file_and_channel, as Kaldi does"
+    parser.add_argument("--by-recording", action="store_true", help=by_recording)
     add_allow_pipes(parser)
     add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from edlasr.corpus.datadir import input_files, read_datadir
-    from edlasr.corpus.timings import ctm_text, require_new_folder, write_word_segments
+    from edlasr.corpus.datadir import TABLES, input_files, read_datadir
+    from edlasr.corpus.timings import Origin, ctm_text, recording_origins, require_new_folder, write_word_segments
     from edlasr.recognition.alignment import align
 
-    decoder, utterances = load_decoder(args), read_datadir(args.data, True, args.allow_pipes)
-    check_outputs([args.output], [args.model, args.env or args.model, *input_files(args.data, utterances)])
+    decoder = load_decoder(args)
+    utterances = read_datadir(args.data, True, args.allow_pipes)
+    inputs = [*filter(None, [args.model, args.env]), *input_files(args.data, utterances)]
     if args.segments:
         require_new_folder(args.segments)
+    tables = [args.segments / name for name in TABLES] if args.segments else []
+    check_outputs([args.output, *tables], inputs)
+    origins = recording_origins(args.data, utterances) if args.by_recording else [Origin(one.id) for one in utterances]
     with blame(args.data):
         alignments = align(decoder, utterances, workers_from(args))
     if args.segments:
-        write_word_segments(
-            args.segments,
-            utterances,
-            [one.times for one in alignments],
-            [one.seconds for one in alignments],
-            decoder.model.spellings,
-        )
-    write_text(args.output, ctm_text(utterances, [one.times for one in alignments]))
+        write_word_segments(args.segments, utterances, alignments, decoder.model.spellings)
+    write_text(args.output, ctm_text(utterances, alignments, origins))

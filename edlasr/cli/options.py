@@ -64,7 +64,7 @@ def add_experiment(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--noise-dir", metavar="DIR", help="noise recordings; `none` generates the noises")
     parser.add_argument("--exp", default=f"exp/{recipe}", metavar="DIR", help="remembers its settings between runs")
     parser.add_argument("--config", metavar="FILE", help="YAML, or the name of one of the recipe's own configs")
-    parser.add_argument("--nj", "--jobs", type=positive, default=all_cores(), metavar="N", help="default: all cores")
+    parser.add_argument("--nj", "--jobs", type=positive, metavar="N", help="default: all cores")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler instead")
 
 

@@ -10,7 +10,8 @@ from edlasr.corpus.utterance import Segment, Utterance
 from edlasr.errors import UserError
 from edlasr.files import PathLike, as_on_disk
 
-TABLES = ("wav.scp", "text", "utt2spk", "spk2utt", "segments", SPELLINGS)
+CHANNELS = "reco2file_and_channel"
+TABLES = ("wav.scp", "text", "utt2spk", "spk2utt", "segments", CHANNELS, SPELLINGS)
 
 
 def read_datadir(folder: PathLike, labelled: bool, allow_pipes: bool = False) -> list[Utterance]:

@@ -18,6 +18,7 @@ PREEMPHASIS = 0.97
 DITHER = 3e-4  # of the clip's peak, so that the spectrum does not depend on the recording level
 LOWEST_HZ = 64
 MIN_SOUND_SECONDS = 0.05
+BLOCK_FRAMES = 1000  # long audio is analysed in blocks, which stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,17 @@ class FrontEnd:
 
     def band_power(self, samples: Array) -> Array:
         """Mel energies of every whole frame of float32 samples, (frames, BANDS + 1)."""
+        count = 1 + (len(samples) - self.frame) // self.hop
+        if count <= BLOCK_FRAMES + 1:
+            return self._block_power(samples)
+        power = np.empty((count, BANDS + 1), np.float32)
+        for first in range(0, count, BLOCK_FRAMES):
+            lead = min(first, 1)  # pre-emphasis needs the sample before a block, so the frame before it comes too
+            block = samples[(first - lead) * self.hop : (first + BLOCK_FRAMES - 1) * self.hop + self.frame]
+            power[first : first + BLOCK_FRAMES] = self._block_power(block)[lead:]
+        return power
+
+    def _block_power(self, samples: Array) -> Array:
         window, filters = self._analysis
         frames = windowed_frames(samples, window, self.hop, len(filters) - 2, np.float32(PREEMPHASIS))
         bins = np.fft.rfft(frames, norm="forward").view(np.float32)  # with the default norm numpy works in doubles

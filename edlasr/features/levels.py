@@ -5,11 +5,12 @@ import numpy as np
 from edlasr.arrays import Array
 from edlasr.audio.silence import quiet_frames
 from edlasr.compiled import ZERO, kernel
-from edlasr.features.frontend import BANDS
+from edlasr.features.frontend import BANDS, FRAMES_PER_SECOND
 
 QUIET_SHARE = 0.25
 SMOOTHING_FRAMES = 7
 MIN_SOUND_DB = 5.0
+SPEECH_RISE_DB = 12.0
 LEVEL_DB, FAINT_DB, MIN_TAIL_FRAMES = 3.0, 15.0, 5  # a tail is this near a word's lowest, and this far under its peak
 DB = 10 / np.log(10)  # in one unit of log energy
 _OVER_TIME = np.array([1, 2, 2, 2, 1], np.float32) / 8
@@ -27,6 +28,18 @@ def quiet_level(spectrum: Array) -> Array:
     return np.full(len(quiet), 1 / len(quiet), np.float32) @ spectrum[quiet, :BANDS]
 
 
+def speech_level(spectrum: Array) -> np.float32:
+    """The log energy at which a recording's words peak. Neither a bang nor a long pause moves it.
+
+    It is the upper quartile of the peaks of those seconds that rise well over the noise.
+    """
+    energy = spectrum[:, -1]
+    peaks = np.maximum.reduceat(energy, np.arange(0, len(energy), FRAMES_PER_SECOND))
+    noise = energy[quiet_frames(energy, QUIET_SHARE)].mean()
+    sounding = np.sort(peaks[peaks >= min(noise + SPEECH_RISE_DB / DB, peaks.max())])
+    return sounding[3 * len(sounding) // 4]
+
+
 def prominence(spectrum: Array) -> Array:
     """Each frame's power over the noise, in dB, averaged over the bands and over its neighbours."""
     ratios = np.exp(spectrum[:, :BANDS] - quiet_level(spectrum)).mean(axis=1)
@@ -34,12 +47,13 @@ def prominence(spectrum: Array) -> Array:
     return DB * np.log(smooth[SMOOTHING_FRAMES // 2 :][: len(ratios)])
 
 
-def without_tails(spectrum: Array, spans: Array) -> Array:
+def without_tails(rise: Array, spans: Array) -> Array:
     """The words' first and end frames, (words, 2), without any faint and level run of frames that a word ends in.
 
+    `rise` is the frames' `prominence`.
     A word's last states also stand for a room's tail. Under the noise they are as good as silence, and may run on.
     """
-    rise, cut = prominence(spectrum), spans.copy()
+    cut = spans.copy()
     for place, (start, end) in enumerate(spans):
         own = rise[start : max(end - SMOOTHING_FRAMES // 2, start)]  # the rest is smeared with the next word
         faint = min(own.min() + LEVEL_DB, max(own.max() - FAINT_DB, LEVEL_DB)) if len(own) else 0

@@ -74,7 +74,7 @@ class Likelihoods:
 def _paths(found: Search, weights: Array) -> tuple[Array, Array]:
     """The states of the paths that have any weight, (paths, frames), and those weights."""
     chosen = (np.abs(weights) > 1e-5).nonzero()[0]
-    states = np.empty((len(chosen), len(found.trellis.exits)), np.int64)
+    states = np.empty((len(chosen), found.frames), np.int64)
     for row, index in enumerate(chosen):
         states[row] = found.path(index).states
     return states, weights[chosen].astype(np.float32)

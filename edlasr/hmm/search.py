@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -52,11 +51,6 @@ class Search:
         node = len(self.graph.final) - len(self.strings) + int(index)
         states, spans = _trace(self.graph, self.topology, self.paths, node, self.frames)
         return Path(states, spans[:, 1:])
-
-    @property
-    def trellis(self) -> SimpleNamespace:
-        """For gmm/scoring.py, which takes the number of `frames` as `len(trellis.exits)`."""
-        return SimpleNamespace(exits=range(self.frames))
 
 
 def search(graph: WordGraph, topology: Topology, state_scores: Array, nbest: int = 1, beam: float = np.inf) -> Search:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edlasr.arrays import Array
+from edlasr.arrays import Array, offsets
 
 SILENCE = 0
 
@@ -42,3 +42,7 @@ class Topology:
     def states_of_subset(self, words: Sequence[int]) -> Array:
         """The silence, and then the states of each of these words."""
         return np.concatenate([[SILENCE], *map(self.states_of, words)])
+
+    def subset(self, words: Sequence[int]) -> "Topology":
+        """The silence and these words, numbered from 0 in the order given."""
+        return Topology(1 + offsets(self.state_counts[list(words)]), self.stay[self.states_of_subset(words)])

@@ -1,43 +1,48 @@
-"""Word times for known transcripts, in recordings of any length."""
+"""Word times for transcripts that need not be exact, in recordings of any length."""
 
+import logging
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
+from edlasr.acoustic.protocol import AcousticModel
 from edlasr.arrays import Array
+from edlasr.audio.silence import Gaps
+from edlasr.corpus.timings import Alignment
 from edlasr.corpus.utterance import MAX_LONG_SECONDS, Utterance, Waveform
 from edlasr.errors import UserError, blame
 from edlasr.features.frontend import FRAMES_PER_SECOND
-from edlasr.features.levels import without_tails
-from edlasr.hmm.graph import WordGraph, Words, list_of
+from edlasr.features.levels import speech_level
+from edlasr.hmm.graph import Words
+from edlasr.hmm.search import stretch
 from edlasr.jobs import Workers, batched
-from edlasr.recognition.decoding import Decoder, warn_of_extra_speech
+from edlasr.recognition.anchors import cuts
+from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.environment import require_known_words
+from edlasr.recognition.placing import Placement, Placer
 
-WINDOW = 2000  # frames: longer audio is aligned a window at a time, each with its own noise and channel
-UNSETTLED = 400  # a word that ends this near a window's end waits for the next window
-WORD_PENALTY = 20.0  # so that a window of noise does not use words up
+WINDOW = 2000  # frames: longer audio is first recognised a window at a time, each with its own noise and channel
 MAX_SLOWING = 2.0
+PAUSE_FRAMES = 20  # a gap of digital silence this long is a pause, and a shorter one may be a dropout in a word
+KEPT_PAUSE = 400
+JOINED_FRAMES = 150  # bursts of left-out speech that are closer than this are named as one
 CHUNK_SIZE = 20
 
-
-@dataclass(frozen=True, eq=False)
-class Alignment:
-    """`times` is (words, 2): each word's start and end, in seconds of an utterance that lasts `seconds`."""
-
-    times: Array
-    seconds: float
-    leaves_speech_out: bool
+log = logging.getLogger(__name__)
 
 
 def align(decoder: Decoder, sources: Sequence[Utterance | Waveform], workers: Workers) -> list[Alignment]:
+    """Where a transcript and its audio differ, a warning says so."""
     require_known_words(decoder.model, sources)
     chunks = workers.map(partial(_align_each, decoder), batched(sources, CHUNK_SIZE), "aligning")
     alignments = [one for chunk in chunks for one in chunk]
-    ids = [one.id for one, found in zip(sources, alignments, strict=True) if found.leaves_speech_out]
-    warn_of_extra_speech(ids, "the transcript holds")
+    for source, alignment in zip(sources, alignments, strict=True):
+        for difference in alignment.differences(source.words or ()):
+            log.warning("Warning: %s: %s.", source.id, difference)
     return alignments
 
 
@@ -46,37 +51,111 @@ def _align_each(decoder: Decoder, sources: Sequence[Utterance | Waveform]) -> li
     for source in sources:
         samples, rate = source.read(MAX_LONG_SECONDS)
         spectrum, gaps = decoder.model.front_end.spectrum_of_sound(samples, rate)
+        recording = _Recording(decoder.with_background, spectrum - speech_level(spectrum), _pauses(gaps, len(spectrum)))
         with blame(f"utterance {source.id}"):
-            spans, left_out = _spans(decoder, spectrum, decoder.model.numbered(source.words))
-        times = np.array([gaps.restore(*span) for span in spans / FRAMES_PER_SECOND]).reshape(-1, 2)
-        alignments.append(Alignment(times, len(samples) / rate, left_out))
+            placed = recording.place(decoder.model.numbered(source.words))
+        left_out = _joined(placed.left_out, placed.spans[placed.said])
+        alignments.append(
+            Alignment(_seconds(placed.spans, gaps), placed.said, _seconds(left_out, gaps), len(samples) / rate)
+        )
     return alignments
 
 
-def _spans(decoder: Decoder, spectrum: Array, words: Words) -> tuple[Array, bool]:
-    """Each word's first and end frames. Time and memory for a window do not depend on the recording's length."""
-    state_counts, found, offset = decoder.model.topology.state_counts, [], 0
-    while len(spectrum) - offset > WINDOW + UNSETTLED and words:
-        can_fit = int(np.cumsum(state_counts[list(words[:WINDOW])]).searchsorted(WINDOW)) + 1
-        window = _levelled(spectrum[offset : offset + WINDOW])
-        spans = replace(decoder, grammar=_any_opening_of(words[:can_fit])).decode(window).spans
-        settled = spans[spans[:, 1] <= WINDOW - UNSETTLED]
-        found.append(offset + without_tails(window, settled))
-        words, waiting = words[len(settled) :], spans[len(settled) :]
-        ended = int(settled[-1, 1]) if len(settled) else 0
-        begins = min(int(waiting[0, 0]) if len(waiting) else WINDOW, WINDOW - UNSETTLED)
-        offset += max(ended, begins - UNSETTLED // 10, 1)
-    rest = _levelled(spectrum[offset : offset + WINDOW + UNSETTLED])
-    if len(words) > 1 and state_counts[list(words)].sum() > MAX_SLOWING * len(rest):
-        raise UserError(f"the audio ends before the transcript does: its last {len(words)} words cannot fit")
-    result = replace(decoder, grammar=list_of((words,))).decode(rest)
-    return np.concatenate([*found, offset + without_tails(rest, result.spans)]), decoder.leaves_speech_out(rest, result)
+@dataclass(frozen=True, eq=False)
+class _Recording:
+    """The `spectrum` has one level throughout. `pauses` is true for each frame that no word may span."""
+
+    acoustic: AcousticModel
+    spectrum: Array
+    pauses: Array
+
+    def place(self, transcript: Words) -> Placement:
+        frames = len(self.spectrum)
+        if len(transcript) > 1 and self._frames_needed(transcript) > MAX_SLOWING * frames:
+            raise UserError(f"the audio ends before the transcript does: its {len(transcript)} words cannot fit")
+        if frames <= WINDOW:
+            return self._place_part(0, frames, transcript)
+        heard, spans = self._recognise()
+        kept = _without_long_pauses(spans, frames)
+        is_word = heard < self.acoustic.word_models.topology.word_count - 1
+        shortened = _Recording(self.acoustic, self.spectrum[kept], self.pauses[kept])
+        placed = shortened._place_parts(transcript, tuple(heard[is_word].tolist()), kept.searchsorted(spans[is_word]))
+        return _in_frames(placed, kept)
+
+    def _place_parts(self, transcript: Words, heard: Words, spans: Array) -> Placement:
+        """In each part, the transcript's words compete with those that were heard there."""
+        parts = []
+        for first, last in pairwise(cuts(transcript, heard, spans, len(self.spectrum))):
+            rivals = heard[spans[:, 0].searchsorted(first.frame) : spans[:, 0].searchsorted(last.frame)]
+            parts.append(self._place_part(first.frame, last.frame, transcript[first.words : last.words], rivals))
+        return Placement(
+            spans=np.concatenate([part.spans for part in parts]),
+            said=np.concatenate([part.said for part in parts]),
+            left_out=np.concatenate([part.left_out for part in parts]),
+        )
+
+    def _recognise(self) -> tuple[Array, Array]:
+        """The words that are heard, with the background among them, and their spans.
+
+        Each window ends at the quietest moment shortly before its due end, which is seldom in a word.
+        """
+        count = math.ceil(len(self.spectrum) / WINDOW)
+        due = [window * len(self.spectrum) // count for window in range(1, count)]
+        energy = np.convolve(self.spectrum[:, -1], np.ones(PAUSE_FRAMES), "same")
+        edges = [0, *(end - int(energy[end : end - WINDOW // 10 : -1].argmin()) for end in due), len(self.spectrum)]
+        windows = [(start, *self._placer(np.arange(start, end)).recognise()) for start, end in pairwise(edges)]
+        heard = np.array([word for _, words, _ in windows for word in words], int)
+        return heard, np.concatenate([start + own for start, _, own in windows])
+
+    def _place_part(self, start: int, end: int, words: Words, rivals: Words | None = None) -> Placement:
+        """Speech that is too quick for its words' states is slowed down, by repeating frames."""
+        if start == end:
+            return Placement(np.full((len(words), 2), start), np.zeros(len(words), bool), np.zeros((0, 2), int))
+        slowest = max(int(MAX_SLOWING * (end - start)), self._frames_needed(words[:1]))
+        frames = stretch(np.arange(start, end), min(self._frames_needed(words), slowest))
+        return _in_frames(self._placer(frames).place(words, rivals), frames)
+
+    def _placer(self, frames: Array) -> Placer:
+        return Placer(self.acoustic, self.spectrum[frames], np.flatnonzero(self.pauses[frames]))
+
+    def _frames_needed(self, words: Words) -> int:
+        return int(self.acoustic.word_models.topology.state_counts[list(words)].sum())
 
 
-def _levelled(spectrum: Array) -> Array:
-    return spectrum - spectrum[:, -1].max()
+def _without_long_pauses(spans: Array, frames: int) -> Array:
+    """The frames within KEPT_PAUSE of a span, or of either end. Parts then need no cut inside a long pause."""
+    is_kept = np.zeros(frames, bool)
+    for start, end in [(0, 0), *spans.tolist(), (frames, frames)]:
+        is_kept[max(start - KEPT_PAUSE, 0) : end + KEPT_PAUSE] = True
+    return np.flatnonzero(is_kept)
 
 
-def _any_opening_of(words: Words) -> WordGraph:
-    arcs = [(place, place + 1, word, -WORD_PENALTY) for place, word in enumerate(words)]
-    return WordGraph.build(len(words) + 1, arcs, [], dict.fromkeys(range(len(words) + 1), 0.0))
+def _in_frames(placed: Placement, frames: Array) -> Placement:
+    """From places in the array `frames` to the frames that it names."""
+    edges = np.append(frames, frames[-1] + 1)
+    return Placement(edges[placed.spans], placed.said, edges[placed.left_out])
+
+
+def _pauses(gaps: Gaps, frames: int) -> Array:
+    """For each frame of the closed recording, whether a long gap was cut out there."""
+    pauses = np.zeros(frames, bool)
+    if gaps:
+        lengths = gaps.spans[:, 1] - gaps.spans[:, 0]
+        seams = (gaps.spans[:, 1] - np.cumsum(lengths)) * FRAMES_PER_SECOND // gaps.rate
+        is_long = lengths * FRAMES_PER_SECOND >= PAUSE_FRAMES * gaps.rate
+        pauses[seams[is_long & (seams > 0) & (seams < frames)]] = True
+    return pauses
+
+
+def _joined(bursts: Array, words: Array) -> Array:
+    """Bursts that are close, with no word between them, as one stretch. Both arrays are (spans, 2), in order."""
+    if len(bursts) < 2:
+        return bursts
+    words_before = words[:, 0].searchsorted(bursts[:, 0])
+    apart = (bursts[1:, 0] - bursts[:-1, 1] > JOINED_FRAMES) | (np.diff(words_before) > 0)
+    return np.column_stack([bursts[np.append(True, apart), 0], bursts[np.append(apart, True), 1]])
+
+
+def _seconds(spans: Array, gaps: Gaps) -> Array:
+    seconds = spans / FRAMES_PER_SECOND
+    return np.array([gaps.restore(*span) for span in seconds]).reshape(-1, 2) if gaps else seconds

@@ -141,10 +141,10 @@ def decode(
         for place, (result, left_out) in zip((i for group in chunk for i in group), results, strict=True):
             overfull += [sources[place].id] if left_out else []
             yield place, result
-    warn_of_extra_speech(overfull, "one word, and only one was kept" if decoder.graph.is_one_word else "the result")
+    _warn_of_extra_speech(overfull, "one word, and only one was kept" if decoder.graph.is_one_word else "the result")
 
 
-def warn_of_extra_speech(ids: Sequence[str], allowed: str) -> None:
+def _warn_of_extra_speech(ids: Sequence[str], allowed: str) -> None:
     if ids:
         more = f" and {len(ids) - IDS_SHOWN} more" if len(ids) > IDS_SHOWN else ""
         log.warning(

@@ -246,7 +246,10 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         return float(1 - weights @ errors / (weights @ [len(one) for one in said]))
 
     def align(self, audio: Audio, words: Iterable[Any]) -> list[tuple[Any, float, float]]:
-        """Each of the words that were said in one recording, with its start and end in seconds."""
+        """Each of the words that were said in one recording, with its start and end in seconds.
+
+        Speech that the words lack, and words that were probably not said, are logged as warnings.
+        """
         if isinstance(words, str):
             raise UserError("words is a list; put a single one in brackets")
         words = tuple(words)

@@ -10,7 +10,7 @@ from edlasr.arrays import Array
 from edlasr.audio.silence import Gaps, has_noise_floor
 from edlasr.corpus.utterance import MIN_CLIP_SECONDS
 from edlasr.features.frontend import FRAMES_PER_SECOND
-from edlasr.features.levels import DB, without_tails
+from edlasr.features.levels import DB, prominence, without_tails
 from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.search import stretch
 from edlasr.recognition.confidence import word_posteriors
@@ -124,7 +124,7 @@ class Listener:
         talk = sum(
             (one.end - one.start) * math.exp(min(one.end - offset, 0) / TALK_MEMORY_SECONDS) for one in self._rejected
         )
-        found, spans = [], without_tails(spectrum, result.spans)
+        found, spans = [], without_tails(prominence(spectrum), result.spans)
         for place, measures in measure(self.model, spectrum, result, scores, best, talk).items():
             start, end = gaps.restore(*spans[place] * seconds_per_frame)
             log_odds = float(self.verifier.log_odds(measures))

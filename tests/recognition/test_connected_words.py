@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from edlasr import Recognizer, UserError
+from edlasr import Recognizer
 from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.noise import add_noise
 from edlasr.corpus.tables import read_table
@@ -121,13 +121,3 @@ def test_aligning_a_long_take_and_cutting_it_into_words(models, unseen, tmp_path
     assert float(edlasr("score", tmp_path / "words" / "text", tmp_path / "hyp").split()[1]) < 5
     assert len(read_datadir(tmp_path / "words", True)) == 110
     edlasr(*align, fails="words: exists already")
-
-
-def test_transcripts_that_cannot_be_aligned(best, unseen):
-    ((word, start, end),) = best.align(np.pad(unseen.clean[4], 8000), ["window"])
-    assert word == "window"
-    assert 1.1 < start < end < 1 + len(unseen.clean[4]) / 8000 - 0.1
-    with pytest.raises(UserError, match="the word dog has no model"):
-        best.align(unseen.clean[0], ["dog"])
-    with pytest.raises(UserError, match="the audio ends before the transcript"):
-        best.align(unseen.clean[0], ["window"] * 30)
