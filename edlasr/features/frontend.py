@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,7 +19,7 @@ PREEMPHASIS = 0.97
 DITHER = 3e-4  # of the clip's peak, so that the spectrum does not depend on the recording level
 LOWEST_HZ = 64
 MIN_SOUND_SECONDS = 0.05
-BLOCK_FRAMES = 1000  # long audio is analysed in blocks, which stay in the cache
+BLOCK_FRAMES = 3840  # long audio is analysed in blocks, which stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,18 +70,20 @@ class FrontEnd:
     def band_power(self, samples: Array) -> Array:
         """Mel energies of every whole frame of float32 samples, (frames, BANDS + 1)."""
         count = 1 + (len(samples) - self.frame) // self.hop
-        if count <= BLOCK_FRAMES + 1:
-            return self._block_power(samples)
-        power = np.empty((count, BANDS + 1), np.float32)
-        for first in range(0, count, BLOCK_FRAMES):
+        if count < 2 * BLOCK_FRAMES:
+            return self._block_power(samples, 0)
+        starts = range(0, count - BLOCK_FRAMES + 1, BLOCK_FRAMES)
+        blocks = []
+        for first, end in pairwise([*starts, count]):
             lead = min(first, 1)  # pre-emphasis needs the sample before a block, so the frame before it comes too
-            block = samples[(first - lead) * self.hop : (first + BLOCK_FRAMES - 1) * self.hop + self.frame]
-            power[first : first + BLOCK_FRAMES] = self._block_power(block)[lead:]
-        return power
+            blocks.append(
+                self._block_power(samples[(first - lead) * self.hop : (end - 1) * self.hop + self.frame], lead)
+            )
+        return np.concatenate(blocks)
 
-    def _block_power(self, samples: Array) -> Array:
+    def _block_power(self, samples: Array, lead: int) -> Array:
         window, filters = self._analysis
-        frames = windowed_frames(samples, window, self.hop, len(filters) - 2, np.float32(PREEMPHASIS))
+        frames = windowed_frames(samples, window, self.hop, len(filters) - 2, np.float32(PREEMPHASIS))[lead:]
         bins = np.fft.rfft(frames, norm="forward").view(np.float32)  # with the default norm numpy works in doubles
         return np.square(bins, out=bins) @ filters
 

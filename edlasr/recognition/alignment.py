@@ -23,7 +23,7 @@ from edlasr.jobs import Workers, batched
 from edlasr.recognition.anchors import cuts
 from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.environment import require_known_words
-from edlasr.recognition.placing import Placement, Placer
+from edlasr.recognition.placing import Heard, Placement, Placer
 
 WINDOW = 2000  # frames: longer audio is first recognised a window at a time, each with its own noise and channel
 MAX_SLOWING = 2.0
@@ -74,46 +74,49 @@ class _Recording:
         if len(transcript) > 1 and self._frames_needed(transcript) > MAX_SLOWING * frames:
             raise UserError(f"the audio ends before the transcript does: its {len(transcript)} words cannot fit")
         if frames <= WINDOW:
-            return self._place_part(0, frames, transcript)
-        heard, spans = self._recognise()
-        kept = _without_long_pauses(spans, frames)
-        is_word = heard < self.acoustic.word_models.topology.word_count - 1
+            return self._place_part(0, frames, transcript, None)
+        heard = self._recognise()
+        kept = _without_long_pauses(heard.spans, frames)
         shortened = _Recording(self.acoustic, self.spectrum[kept], self.pauses[kept])
-        placed = shortened._place_parts(transcript, tuple(heard[is_word].tolist()), kept.searchsorted(spans[is_word]))
-        return _in_frames(placed, kept)
+        return _in_frames(shortened._place_parts(transcript, heard.among(kept)), kept)
 
-    def _place_parts(self, transcript: Words, heard: Words, spans: Array) -> Placement:
-        """In each part, the transcript's words compete with those that were heard there."""
-        parts = []
-        for first, last in pairwise(cuts(transcript, heard, spans, len(self.spectrum))):
-            rivals = heard[spans[:, 0].searchsorted(first.frame) : spans[:, 0].searchsorted(last.frame)]
-            parts.append(self._place_part(first.frame, last.frame, transcript[first.words : last.words], rivals))
+    def _place_parts(self, transcript: Words, heard: Heard) -> Placement:
+        is_word = heard.words < self.acoustic.word_models.topology.word_count - 1
+        found = cuts(transcript, tuple(heard.words[is_word].tolist()), heard.spans[is_word], len(self.spectrum))
+        parts = [
+            self._place_part(first.frame, last.frame, transcript[first.words : last.words], heard)
+            for first, last in pairwise(found)
+        ]
         return Placement(
             spans=np.concatenate([part.spans for part in parts]),
             said=np.concatenate([part.said for part in parts]),
             left_out=np.concatenate([part.left_out for part in parts]),
         )
 
-    def _recognise(self) -> tuple[Array, Array]:
-        """The words that are heard, with the background among them, and their spans.
-
-        Each window ends at the quietest moment shortly before its due end, which is seldom in a word.
-        """
+    def _recognise(self) -> Heard:
+        """Each window ends at the quietest moment shortly before its due end, which is seldom in a word."""
         count = math.ceil(len(self.spectrum) / WINDOW)
         due = [window * len(self.spectrum) // count for window in range(1, count)]
         energy = np.convolve(self.spectrum[:, -1], np.ones(PAUSE_FRAMES), "same")
         edges = [0, *(end - int(energy[end : end - WINDOW // 10 : -1].argmin()) for end in due), len(self.spectrum)]
-        windows = [(start, *self._placer(np.arange(start, end)).recognise()) for start, end in pairwise(edges)]
-        heard = np.array([word for _, words, _ in windows for word in words], int)
-        return heard, np.concatenate([start + own for start, _, own in windows])
+        windows = {start: self._placer(np.arange(start, end)).recognise() for start, end in pairwise(edges)}
+        return Heard(
+            words=np.concatenate([heard.words for heard in windows.values()]),
+            spans=np.concatenate([start + heard.spans for start, heard in windows.items()]),
+        )
 
-    def _place_part(self, start: int, end: int, words: Words, rivals: Words | None = None) -> Placement:
-        """Speech that is too quick for its words' states is slowed down, by repeating frames."""
+    def _place_part(self, start: int, end: int, words: Words, heard: Heard | None) -> Placement:
+        """A part is recognised here unless the recording has been `heard`. Speech that is too quick is slowed down."""
         if start == end:
             return Placement(np.full((len(words), 2), start), np.zeros(len(words), bool), np.zeros((0, 2), int))
         slowest = max(int(MAX_SLOWING * (end - start)), self._frames_needed(words[:1]))
         frames = stretch(np.arange(start, end), min(self._frames_needed(words), slowest))
-        return _in_frames(self._placer(frames).place(words, rivals), frames)
+        placer = self._placer(frames)
+        if heard is not None:
+            return _in_frames(placer.place(words, heard.among(frames)), frames)
+        heard = placer.recognise()
+        is_exact = tuple(heard.words.tolist()) == words
+        return _in_frames(placer.as_heard(heard) if is_exact else placer.place(words, heard), frames)
 
     def _placer(self, frames: Array) -> Placer:
         return Placer(self.acoustic, self.spectrum[frames], np.flatnonzero(self.pauses[frames]))

@@ -6,6 +6,7 @@ graph then has a filler at every node, which scores a little under that, and a w
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,6 +51,26 @@ class Placement:
     left_out: Array
 
 
+class Heard(NamedTuple):
+    """Recognised `words`, and their `spans` in order."""
+
+    words: Array
+    spans: Array
+
+    def word_at(self, frames: Array) -> Array:
+        """The word in each of these frames, or -1."""
+        places = self.spans[:, 1].searchsorted(frames, "right")
+        is_inside = np.append(self.spans[:, 0], np.inf)[places] <= frames
+        return np.where(is_inside, np.append(self.words, -1)[places], -1)
+
+    def among(self, frames: Array) -> "Heard":
+        """The words that reach into these sorted frames, with their spans as places in that array."""
+        own = slice(
+            self.spans[:, 1].searchsorted(frames[0], "right"), self.spans[:, 0].searchsorted(frames[-1], "right")
+        )
+        return Heard(self.words[own], frames.searchsorted(self.spans[own]))
+
+
 class Placer:
     """For one `spectrum`, and a model whose last word is the background. No word may span one of the `pauses`."""
 
@@ -64,19 +85,16 @@ class Placer:
         ends_a_run = np.convolve(self.rise < QUIET_DB, box)[: len(spectrum)] == QUIET_FRAMES
         self.is_quiet = np.convolve(ends_a_run, box)[QUIET_FRAMES - 1 :] > 0
 
-    def recognise(self) -> tuple[Words, Array]:
-        """The words that a rough search hears, whatever the transcript, and their spans. Some may be the background."""
+    def recognise(self) -> Heard:
+        """What a rough search hears, whatever the transcript. Some of its words may be the background."""
         graph = word_loop(self.topology.word_count, FREE_WORD_PENALTY)
         found = search(graph, self.topology, self._with_pauses(self.acoustic.scorer(self.spectrum).rough_scores()))
-        return found.strings[0], found.path(0).spans
+        return Heard(np.array(found.strings[0], int), found.path(0).spans)
 
-    def place(self, transcript: Words, rivals: Words | None = None) -> Placement:
-        """The free loop has the transcript's words and their `rivals`, which by default are recognised here."""
-        if rivals is None:
-            rivals, spans = self.recognise()
-            if rivals == transcript:
-                return Placement(without_tails(self.rise, spans), np.ones(len(spans), bool), spans[:0])
-        words = (*(word for word in vocabulary_of([transcript, rivals]) if word != self.background), self.background)
+    def place(self, transcript: Words, heard: Heard) -> Placement:
+        """The transcript's words compete with those that were `heard` here. A word that was heard is believed."""
+        rivals = tuple(heard.words[heard.words != self.background].tolist())
+        words = (*vocabulary_of([transcript, rivals]), self.background)
         topology = self.topology.subset(words)
         free_scores = np.concatenate([self.acoustic.scorer(piece).scores(words) for piece in self._pieces()])
         free_scores[:, -1] += BACKGROUND_BONUS
@@ -101,9 +119,13 @@ class Placer:
         own = _along(scores, path.states)
         fits = _sums(best - own, spans) < MAX_MISFIT * (spans[:, 1] - spans[:, 0])
         is_audible = _sums(own - scores[:, SILENCE], spans) > MIN_GAIN
-        return Placement(
-            without_tails(self.rise, spans), fits & is_audible, self._left_out(free.path(0).states != SILENCE, spans)
-        )
+        was_heard = heard.word_at(spans.sum(axis=1) // 2) == np.array(transcript, int)
+        left_out = self._left_out(free.path(0).states != SILENCE, spans)
+        return Placement(without_tails(self.rise, spans), (fits & is_audible) | (was_heard & ~skipped), left_out)
+
+    def as_heard(self, heard: Heard) -> Placement:
+        """For a transcript that is just what was heard."""
+        return Placement(without_tails(self.rise, heard.spans), np.ones(len(heard.words), bool), heard.spans[:0])
 
     def _pieces(self) -> list[Array]:
         """The spectrum, cut in the middle of its pauses, so that one talker does not decide how the next is heard."""

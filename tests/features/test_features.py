@@ -7,6 +7,7 @@ from hypothesis import given, strategies
 from edlasr import UserError, mfcc
 from edlasr.features import frontend
 from edlasr.features.cepstra import Cepstra
+from edlasr.features.frontend import FrontEnd
 
 
 @pytest.mark.parametrize(("rate", "size"), [(8000, 256), (16000, 512), (44100, 2048)])
@@ -52,3 +53,10 @@ def test_the_archive_holds_each_utterances_features(data, utterances, tmp_path, 
     for one in utterances:
         np.testing.assert_array_equal(by_index[one.id], mfcc(*one.read()))
         np.testing.assert_array_equal(in_order[one.id], by_index[one.id])
+
+
+def test_long_audio_is_analysed_as_in_one_piece(monkeypatch, rng):
+    front_end, samples = FrontEnd.at(8000), rng.standard_normal(8000, np.float32)
+    whole = front_end.band_power(samples)
+    monkeypatch.setattr("edlasr.features.frontend.BLOCK_FRAMES", 16)
+    np.testing.assert_allclose(front_end.band_power(samples), whole, rtol=1e-5)

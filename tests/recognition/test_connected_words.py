@@ -98,7 +98,7 @@ def test_a_word_said_twice_comes_out_twice(best, unseen):
     assert np.mean([[one.word for one in best.recognize(clip)] == [word] * 2 for word, clip in pairs]) >= 0.95
 
 
-def test_aligning_a_long_take_and_cutting_it_into_words(models, unseen, tmp_path, edlasr, rng):
+def test_aligning_a_long_take_and_cutting_it_into_words(models, unseen, tmp_path, edlasr, caplog, rng):
     said = rng.choice(unseen.words[:6], 110).tolist()
     samples, ends = spoken(unseen, said, pause=0.2)
     samples, ends = (
@@ -118,6 +118,8 @@ def test_aligning_a_long_take_and_cutting_it_into_words(models, unseen, tmp_path
     assert (starts > np.r_[0.3, ends[:-1]] - 0.15).all()
     assert (starts + lengths < ends).all()
     edlasr("decode", models["best"], tmp_path / "words", "-o", tmp_path / "hyp")
-    assert float(edlasr("score", tmp_path / "words" / "text", tmp_path / "hyp").split()[1]) < 5
-    assert len(read_datadir(tmp_path / "words", True)) == 110
+    wrong = int(edlasr("score", tmp_path / "words" / "text", tmp_path / "hyp").split()[3])
+    doubted = caplog.text.count("was probably not said")
+    assert wrong + doubted < 0.05 * 110
+    assert len(read_datadir(tmp_path / "words", True)) == 110 - doubted
     edlasr(*align, fails="words: exists already")
