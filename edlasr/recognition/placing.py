@@ -14,8 +14,8 @@ from edlasr.acoustic.protocol import AcousticModel
 from edlasr.arrays import Array
 from edlasr.features.levels import DB, prominence, without_tails
 from edlasr.gmm.models import columns
-from edlasr.hmm.graph import WordGraph, Words, renumbered, vocabulary_of, word_loop
-from edlasr.hmm.search import search
+from edlasr.hmm.graph import WordGraph, Words, one_word_of, renumbered, vocabulary_of, word_loop
+from edlasr.hmm.search import search, stretch
 from edlasr.hmm.topology import SILENCE
 
 # In log-likelihood. All were chosen on word lists of the Arabic and English dev speakers, and of FSDD.
@@ -25,8 +25,8 @@ FILLER_HANDICAP = 1.0  # per frame
 FILLER_SHARE = 0.3  # of the free loop's lead over no word, which the filler also gives up: words go to clear speech
 FILLER_PENALTY = 70.0  # for each burst
 SKIP_PENALTY = 800.0
-MAX_MISFIT = 3.0  # per frame: a word that trails the free loop by more was probably not said
-MIN_GAIN = 20.0  # nor was one that leads the silence by less
+MAX_MISFIT = 3.0  # per frame: a word that trails the free loop by more is decoded again, alone
+MIN_GAIN = 20.0  # a word that leads the silence by less was not said
 
 # Some states of a word fit the noise better than the silence does, and would draw the word out across a pause.
 # So in a run of frames that do not rise over the noise, the silence leads every state by a bonus.
@@ -57,18 +57,11 @@ class Heard(NamedTuple):
     words: Array
     spans: Array
 
-    def word_at(self, frames: Array) -> Array:
-        """The word in each of these frames, or -1."""
-        places = self.spans[:, 1].searchsorted(frames, "right")
-        is_inside = np.append(self.spans[:, 0], np.inf)[places] <= frames
-        return np.where(is_inside, np.append(self.words, -1)[places], -1)
-
     def among(self, frames: Array) -> "Heard":
         """The words that reach into these sorted frames, with their spans as places in that array."""
-        own = slice(
-            self.spans[:, 1].searchsorted(frames[0], "right"), self.spans[:, 0].searchsorted(frames[-1], "right")
-        )
-        return Heard(self.words[own], frames.searchsorted(self.spans[own]))
+        first = self.spans[:, 1].searchsorted(frames[0], "right")
+        end = self.spans[:, 0].searchsorted(frames[-1], "right")
+        return Heard(self.words[first:end], frames.searchsorted(self.spans[first:end]))
 
 
 class Placer:
@@ -92,7 +85,7 @@ class Placer:
         return Heard(np.array(found.strings[0], int), found.path(0).spans)
 
     def place(self, transcript: Words, heard: Heard) -> Placement:
-        """The transcript's words compete with those that were `heard` here. A word that was heard is believed."""
+        """The transcript's words compete with those that were `heard` here."""
         rivals = tuple(heard.words[heard.words != self.background].tolist())
         words = (*vocabulary_of([transcript, rivals]), self.background)
         topology = self.topology.subset(words)
@@ -119,9 +112,18 @@ class Placer:
         own = _along(scores, path.states)
         fits = _sums(best - own, spans) < MAX_MISFIT * (spans[:, 1] - spans[:, 0])
         is_audible = _sums(own - scores[:, SILENCE], spans) > MIN_GAIN
-        was_heard = heard.word_at(spans.sum(axis=1) // 2) == np.array(transcript, int)
+        said = fits & is_audible
+        trimmed = without_tails(self.rise, spans)
+        for place in np.flatnonzero(is_audible & ~fits):
+            said[place] = self._word_alone(*trimmed[place]) == transcript[place]
         left_out = self._left_out(free.path(0).states != SILENCE, spans)
-        return Placement(without_tails(self.rise, spans), (fits & is_audible) | (was_heard & ~skipped), left_out)
+        return Placement(trimmed, said, left_out)
+
+    def _word_alone(self, start: int, end: int) -> int:
+        """What the recogniser makes of these frames as a take of their own, at their own level."""
+        take = self.spectrum[max(start - QUIET_FRAMES, 0) : end + QUIET_FRAMES]
+        take = stretch(take - take[:, -1].max(), int(self.topology.state_counts.max()))
+        return self.acoustic.decode(take, one_word_of(self.background)).words[0]
 
     def as_heard(self, heard: Heard) -> Placement:
         """For a transcript that is just what was heard."""

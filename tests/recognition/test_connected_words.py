@@ -119,7 +119,7 @@ def test_aligning_a_long_take_and_cutting_it_into_words(models, unseen, tmp_path
     assert (starts + lengths < ends).all()
     edlasr("decode", models["best"], tmp_path / "words", "-o", tmp_path / "hyp")
     wrong = int(edlasr("score", tmp_path / "words" / "text", tmp_path / "hyp").split()[3])
-    doubted = caplog.text.count("was probably not said")
+    doubted = caplog.text.count("was probably not said")  # a take that the model misrecognises
     assert wrong + doubted < 0.05 * 110
     assert len(read_datadir(tmp_path / "words", True)) == 110 - doubted
     edlasr(*align, fails="words: exists already")
