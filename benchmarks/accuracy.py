@@ -16,12 +16,14 @@ from edlasr import NetworkOptions, VtsOptions
 from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.finding import audio_files
 from edlasr.corpus.tables import read_table
+from edlasr.edl.environment import decoder_in
+from edlasr.edl.settings import AdaptSettings
 from edlasr.evaluation.wer import score
-from edlasr.jobs import Workers
 from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.model import Model
 from edlasr.recognition.training import train
-from edlasr.training.settings import AdaptSettings, TrainSettings
+from edlasr.training.settings import TrainSettings
+from edlasr.workers import Workers
 
 MODES = {False: "alone", True: "by speaker"}
 PAPER_SNRS = (30, 20, 10)
@@ -101,7 +103,7 @@ def paper(data: Conditions, _: argparse.Namespace) -> None:
         for name, (model, iterations) in systems.items():
             dev, test = sets[mpe if model is mpe else plain]
             learnt = None if iterations is None else data.adapt(model, dev, AdaptSettings(None, iterations))
-            wers[name] = data.wer(Decoder.of(model, None, learnt), test)
+            wers[name] = data.wer(decoder_in(model, learnt), test)
         rows.append([_named(condition), *wers.values(), 100 * (1 - wers["edl"] / wers["baseline"])])
     show(["Condition", *systems, "Reduction by edl, %"], rows)
 
@@ -118,7 +120,7 @@ def vocabularies(data: Conditions, _: argparse.Namespace) -> None:
             model = train(takes, {}, TrainSettings("paper", seed=seed), data.workers)
             dev, test = ([c for c in data.clips(model, s, condition) if c.words in chosen] for s in ("dev", "test"))
             learnt = (data.adapt(model, dev, one) for one in (AdaptSettings(iterations=0), AdaptSettings(seed=seed)))
-            pairs.append([data.wer(Decoder.of(model, None, one), test) for one in learnt])
+            pairs.append([data.wer(decoder_in(model, one), test) for one in learnt])
         rows.append([size, *(f"{vts:.1f}; {edl:.1f}" for vts, edl in pairs)])
     show(["Words", *(f"Seed {seed}, {SEEN[seed % len(SEEN)]}" for seed in range(SEEDS))], rows)
 
@@ -129,7 +131,7 @@ def environments(data: Conditions, _: argparse.Namespace) -> None:
     for condition in [*REVERBERANT, *((noise, 5) for noise in SEEN)]:
         dev, test = (data.clips(model, split, condition) for split in ("dev", "test"))
         learnt = [data.adapt(model, clips, AdaptSettings()) for clips in (Random(0).sample(dev, FEW_CLIPS), dev)]
-        rows.append([_named(condition), *(data.wer(Decoder.of(model, None, one), test) for one in (None, *learnt))])
+        rows.append([_named(condition), *(data.wer(decoder_in(model, one), test) for one in (None, *learnt))])
     show(["Condition", "No environment", f"From {FEW_CLIPS} clips", "From the dev set"], rows)
 
 

@@ -16,9 +16,9 @@ from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.noise import active_power, generate
 from edlasr.corpus.timings import Alignment
 from edlasr.corpus.utterance import Waveform
-from edlasr.jobs import ONE_WORKER, Workers
 from edlasr.recognition.alignment import align
 from edlasr.recognition.decoding import Decoder
+from edlasr.workers import ONE_WORKER, Workers
 
 LISTS, WORDS, SNR = 8, 60, 30
 SLACK_SECONDS = 0.3  # a word is misplaced if it reaches further than this outside its take, or its middle lies outside

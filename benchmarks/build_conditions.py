@@ -9,13 +9,14 @@ import argparse
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import cycle, product, starmap
 from pathlib import Path
 
 import numpy as np
 
 from edlasr import UserError
 from edlasr.audio.samples import Sound
+from edlasr.corpus.corruption import Scene, corrupt
 from edlasr.corpus.datadir import write_datadir
 from edlasr.corpus.importing import read_corpus
 from edlasr.corpus.manifest import SPLITS
@@ -23,8 +24,7 @@ from edlasr.corpus.noise import choose_noises, generate, read_noise, seeded
 from edlasr.corpus.rooms import generate_response
 from edlasr.corpus.splits import complete_splits
 from edlasr.corpus.utterance import Utterance
-from edlasr.experiment.mixing import Scene, mix
-from edlasr.jobs import Workers, subsample
+from edlasr.workers import Workers, subsample
 
 SEED = 0
 SEEN, UNSEEN, SNRS = ("babble", "cockpit", "street"), ("car", "factory"), (30, 20, 10, 5, 0)
@@ -56,32 +56,35 @@ def sampled(takes: Sequence[Utterance], words: Sequence[str] | None, max_takes: 
 def build(split: str, takes: Sequence[Utterance], noises: dict[str, Sound], output: Path, workers: Workers) -> None:
     """Ids begin with the speaker, as Kaldi wants. A speaker in another condition counts as another speaker."""
 
-    def scene(noise: str) -> Scene:
+    def scene(noise: str, snr: float) -> Scene:
         samples, rate = noises[noise]
-        return Scene(noise, SEED, True, (np.array_split(samples, len(SPLITS))[SPLITS.index(split)], rate))
+        return Scene(noise, SEED, True, (np.array_split(samples, len(SPLITS))[SPLITS.index(split)], rate), snr, ())
+
+    def write(name: str, own: Scene) -> list[Utterance]:
+        written = corrupt(numbered, [own], output / name, output / name, workers)
+        write_datadir(output / name, written, {})
+        return written
 
     speakers = {name: f"s{number:05d}" for number, name in enumerate(sorted({str(one.speaker) for one in takes}))}
     numbered = [
-        (number, replace(one, id=f"{speakers[str(one.speaker)]}-{number:06d}", speaker=speakers[str(one.speaker)]))
+        replace(one, id=f"{speakers[str(one.speaker)]}-{number:06d}", speaker=speakers[str(one.speaker)])
         for number, one in enumerate(takes)
     ]
-    sets = mix(Scene("clean", SEED, False), {output / split: None}, numbered, workers)
+    clean = write(split, Scene("clean", SEED, False, None, None, ()))
     if split == "train":
         conditions, folder = list(product(SEEN, SNRS)), output / "train_multi"
-        sets[folder] = list(sets[output / split])
-        for turn, (noise, snr) in enumerate(conditions):
-            copies = mix(scene(noise), {folder: snr}, numbered[turn :: len(conditions)], workers)[folder]
-            prefix = f"{noise}{snr:02d}"
-            sets[folder] += [replace(one, id=prefix + one.id, speaker=prefix + one.speaker) for one in copies]
-    else:
-        for noise in SEEN + UNSEEN * (split == "test"):
-            sets |= mix(scene(noise), {output / f"{split}_{noise}_{snr}": snr for snr in SNRS}, numbered, workers)
-        for room, sizes in ROOMS.items():
-            responses = [generate_response(*sizes, seeded(SEED, room, split, place)) for place in range(POSITIONS)]
-            in_room = replace(scene(ROOM_NOISE), name=room, channel=False, responses=responses)
-            sets |= mix(in_room, {output / f"{split}_{room}": ROOM_SNR}, numbered, workers)
-    for folder, utterances in sets.items():
-        write_datadir(folder, utterances, {})
+        prefixes = {one.id: "{}{:02d}".format(*condition) for one, condition in zip(numbered, cycle(conditions))}
+        copies = [
+            replace(one, id=prefixes[one.id] + one.id, speaker=f"{prefixes[one.id]}{one.speaker}")
+            for one in corrupt(numbered, list(starmap(scene, conditions)), folder, folder, workers)
+        ]
+        write_datadir(folder, clean + copies, {})
+        return
+    for noise, snr in product(SEEN + UNSEEN * (split == "test"), SNRS):
+        write(f"{split}_{noise}_{snr}", scene(noise, snr))
+    for room, sizes in ROOMS.items():
+        responses = [generate_response(*sizes, seeded(SEED, room, split, place)) for place in range(POSITIONS)]
+        write(f"{split}_{room}", replace(scene(ROOM_NOISE, ROOM_SNR), name=room, channel=False, responses=responses))
 
 
 def main() -> None:

@@ -11,17 +11,19 @@ from build_conditions import ROOMS, SEEN, SNRS, UNSEEN
 from edlasr import NetworkOptions
 from edlasr.acoustic.vts import VtsGmm
 from edlasr.corpus.datadir import read_datadir
+from edlasr.edl.adaptation import adapt
+from edlasr.edl.environment import Environment
+from edlasr.edl.saved import Saved
+from edlasr.edl.settings import AdaptSettings
 from edlasr.evaluation.tables import Table, markdown_grid
 from edlasr.evaluation.wer import score
 from edlasr.files import write_text
-from edlasr.jobs import Workers
 from edlasr.recognition.clips import Clip, analyse
 from edlasr.recognition.decoding import Decoder, transcribe
-from edlasr.recognition.environment import Environment, adapt
 from edlasr.recognition.model import Model
-from edlasr.recognition.saved import Saved
 from edlasr.recognition.training import train
-from edlasr.training.settings import AdaptSettings, TrainSettings
+from edlasr.training.settings import TrainSettings
+from edlasr.workers import Workers
 
 Condition = tuple[()] | tuple[str] | tuple[str, int]  # clean, a room, or a noise and its SNR
 

@@ -20,7 +20,7 @@ from edlasr.corpus.finding import audio_files
 from edlasr.enhance.a_priori import AMPLITUDE_SCALE, GAIN_FLOOR, HARMONICS, LOG_SNRS, APrioriGain, mpe_table
 from edlasr.enhance.frames import Framing, apply_rules
 from edlasr.evaluation.quality import quality
-from edlasr.jobs import Workers
+from edlasr.workers import Workers
 
 TUNED_ON = 10
 

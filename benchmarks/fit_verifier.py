@@ -27,18 +27,18 @@ from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.finding import audio_files
 from edlasr.corpus.noise import seeded
 from edlasr.corpus.utterance import Utterance, Waveform
+from edlasr.edl.saved import Saved
 from edlasr.features.frontend import FRAMES_PER_SECOND, FrontEnd
-from edlasr.jobs import ONE_WORKER, Workers
 from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.endpoints import Endpointer
 from edlasr.recognition.listening import Hypothesis, Listener
 from edlasr.recognition.model import Model
-from edlasr.recognition.saved import Saved
 from edlasr.recognition.settings import RecognizeSettings
 from edlasr.recognition.stream import SHORT_SECONDS
 from edlasr.recognition.training import train
 from edlasr.recognition.verification import GMM_MEASURES, WEIGHTS, Measures, Verifier
 from edlasr.training.settings import PRESETS, TrainSettings
+from edlasr.workers import ONE_WORKER, Workers
 
 CLIPS = 200  # in each kind of scene
 NETWORKS, HIDDEN, DECAY = 8, 12, 0.1  # their log odds are averaged

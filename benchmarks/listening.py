@@ -17,8 +17,8 @@ from edlasr.arrays import Array
 from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.noise import active_power
 from edlasr.evaluation.wer import score
-from edlasr.jobs import Workers, subsample
 from edlasr.recognition.listening import Word
+from edlasr.workers import Workers, subsample
 
 SCENE_CLIPS = 400
 GENERATED = 25  # of each kind

@@ -35,7 +35,7 @@ from edlasr.corpus.datadir import read_datadir, write_datadir
 from edlasr.corpus.noise import add_noise, generate
 from edlasr.corpus.utterance import Utterance
 from edlasr.enhance.settings import MPE_METHODS
-from edlasr.jobs import ONE_WORKER
+from edlasr.workers import ONE_WORKER
 
 STATES, MIXTURES = 12, 4
 PAPER = ("--preset", "paper", "--states", STATES, "--mixtures", MIXTURES)
@@ -205,8 +205,8 @@ def vocabularies(bench: Bench) -> None:
     words = np.random.default_rng(0).permutation(["".join(pair) for pair in product(syllables, repeat=2)]).tolist()
     for count in VOCABULARIES:
         folder, model = bench.work / f"words_{count}", bench.work / f"words_{count}.model"
-        corpus = synth.synthesise(synth.word_lists(words[:count], VOICES), "en", 0, folder, ONE_WORKER)
-        write_datadir(folder / "train", corpus.utterances, {})
+        takes = synth.synthesise(synth.word_lists(words[:count], VOICES), "en", 0, folder, folder, ONE_WORKER)
+        write_datadir(folder / "train", takes, {})
         long_row(
             f"train best, {count:,} words, {VOICES} takes each", edlasr("train", folder / "train", "-o", model, *ONE)
         )

@@ -10,15 +10,15 @@ if TYPE_CHECKING:
     from edlasr.compensation.options import VtsOptions
     from edlasr.enhance.denoiser import denoise
     from edlasr.enhance.noise_model import NoiseModel
+    from edlasr.estimator.recognizer import Recognizer
     from edlasr.features.export import mfcc
-    from edlasr.recognition.estimator import Recognizer
 
 __all__ = ["NetworkOptions", "NoiseModel", "Recognizer", "UserError", "VtsOptions", "denoise", "mfcc"]
 
 _HOMES = {
     "NetworkOptions": "acoustic.options",
     "NoiseModel": "enhance.noise_model",
-    "Recognizer": "recognition.estimator",
+    "Recognizer": "estimator.recognizer",
     "VtsOptions": "compensation.options",
     "denoise": "enhance.denoiser",
     "mfcc": "features.export",

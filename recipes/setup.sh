@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the recipes. Finds `edlasr`, or else installs it in a virtual environment in this checkout.
+# Sourced by scripts that need edlasr in a virtual environment in this checkout.
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
@@ -14,9 +14,4 @@ use_venv() {
         cp "$checkout/pyproject.toml" "$stamp"
     fi
     PATH=$venv/bin:$PATH
-}
-
-# need_edlasr EXTRAS
-need_edlasr() {
-    command -v edlasr >/dev/null || use_venv "$1"
 }

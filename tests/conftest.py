@@ -18,9 +18,11 @@ from edlasr.corpus import synth
 from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.noise import add_noise, generate, halves, through_channel
 from edlasr.corpus.tables import to_token
+from edlasr.edl.saved import Saved
+from edlasr.experiment.config import RECIPES, resolve
+from edlasr.experiment.settings import Settings
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.topology import Topology
-from edlasr.recognition.saved import Saved
 from edlasr.training.examples import Example
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
@@ -47,6 +49,11 @@ def edlasr(capsys):
         return out
 
     return run
+
+
+@pytest.fixture
+def settings_of(tmp_path):
+    return lambda config: resolve(Settings, "isolated_words", RECIPES / "isolated_words", tmp_path, str(config), {})[0]
 
 
 @pytest.fixture(scope="session")

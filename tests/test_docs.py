@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 import soundfile
 
-from edlasr.experiment.config import resolve
-from edlasr.experiment.plan import Settings
 from edlasr.hmm.jsgf import compile_grammar
 
 ROOT = Path(__file__).parents[1]
@@ -44,9 +42,9 @@ def test_the_python_page():
     assert [found.word for found in names["live"]] == ["window", "zoom in"]
 
 
-def test_the_example_config(tmp_path):
+def test_the_example_config(tmp_path, settings_of):
     (tmp_path / "c.yaml").write_text(blocks("recipes.md", "yaml")[0])
-    settings, _ = resolve(Settings, "isolated_words", tmp_path, str(tmp_path / "c.yaml"), {})
+    settings = settings_of(tmp_path / "c.yaml")
     assert settings.recorded["cafe"].test == tmp_path / "cafe" / "test"
 
 
@@ -57,7 +55,11 @@ def test_links_lead_somewhere():
 
 
 def test_the_functions_that_the_manual_names_exist():
-    named = [one for page in ROOT.glob("docs/*.md") for one in re.findall(r"(\w+)/(\w+)\.py:(\w+)", page.read_text())]
+    named = [
+        one
+        for page in ROOT.glob("docs/*.md")
+        for one in re.findall(r"(?<![$\w])(\w+)/(\w+)\.py:(\w+)", page.read_text())
+    ]
     assert len(named) > 20
     for folder, module, name in named:
         assert hasattr(import_module(f"edlasr.{folder}.{module}"), name), f"{folder}/{module}.py:{name}"

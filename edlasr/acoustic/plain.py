@@ -76,10 +76,11 @@ class PlainGmm:
     def scorer(self, spectrum: Array) -> StateScorer:
         return _Scorer(self, self._frames(spectrum))
 
+    def compensated_spectrum(self, spectrum: Array) -> Array:
+        return spectrum if self.theta is None else FeatureCompensation(NoisySpectrum(spectrum), self.theta).clean
+
     def _frames(self, spectrum: Array) -> Array:
-        if self.theta is not None:
-            spectrum = FeatureCompensation(NoisySpectrum(spectrum), self.theta).clean
-        return expand(self.cepstra.features(spectrum))
+        return expand(self.cepstra.features(self.compensated_spectrum(spectrum)))
 
     def _scores(self, frames: Array) -> Array:
         return Likelihoods.of(self.word_models, frames, self.coefficients).state_scores

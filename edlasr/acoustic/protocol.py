@@ -107,6 +107,9 @@ class AcousticModel(Protocol):
     @property
     def word_models(self) -> WordModels: ...
 
+    def compensated_spectrum(self, spectrum: Array) -> Array:
+        """The spectrum after whatever this model's environment does to it. The rest is done to the Gaussians."""
+
     def decode(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> DecodingResult:
         """`nbest` asks for that many strings for each word of the best one, however far behind they are."""
 

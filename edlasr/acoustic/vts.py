@@ -21,7 +21,7 @@ from edlasr.features.cepstra import Cepstra
 from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.graph import WordGraph, word_loop
-from edlasr.jobs import subsample
+from edlasr.workers import subsample
 
 SPEAKER_ACOUSTIC_SCALE = 0.1
 FULL_PASS_HANDICAP = 8.0  # more, for the background: full models of few takes score strangers lower than fast ones
@@ -47,8 +47,11 @@ class VtsGmm:
     def word_models(self) -> WordModels:
         return self.models.words
 
+    def compensated_spectrum(self, spectrum: Array) -> Array:
+        return spectrum if self.theta is None else Dereverberation(spectrum, self.theta).clean
+
     def features(self, spectrum: Array) -> Array:
-        return self.cepstra.features(spectrum if self.theta is None else Dereverberation(spectrum, self.theta).clean)
+        return self.cepstra.features(self.compensated_spectrum(spectrum))
 
     def added_scores(self, spectrum: Array) -> AddedScores | None:
         """What a kind that builds on this one adds to the states' scores."""

@@ -3,18 +3,20 @@
 import argparse
 import logging
 
-from edlasr.cli.options import add_allow_pipes, add_jobs, positive, settings_from, whole, workers_from
+from edlasr.cli.options import SPEECH, add_allow_pipes, add_jobs, positive, settings_from, whole, workers_from
+from edlasr.cli.usage import Reads, Usage, Writes, usage_with_model
+from edlasr.edl.settings import PARAMETERS, AdaptSettings
 from edlasr.errors import blame
 from edlasr.files import check_outputs
-from edlasr.training.settings import COMPENSATIONS, PARAMETERS, AdaptSettings
+from edlasr.training.settings import COMPENSATIONS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", type=Reads, metavar="MODEL")
     parser.add_argument(
-        "data", nargs="+", metavar="DATA", help="labelled speech, from speakers the model has not heard"
+        "data", type=Reads, nargs="+", metavar="DATA", help=f"from speakers that the model has not heard: {SPEECH}"
     )
-    parser.add_argument("-o", "--output", required=True, metavar="ENV")
+    parser.add_argument("-o", "--output", required=True, type=Writes, metavar="ENV")
     parser.add_argument("--compensation", choices=COMPENSATIONS[1:], help="default: the model's")
     iterations = f"default: {AdaptSettings.iterations}; 0 gives the maximum-likelihood start"
     parser.add_argument("--iterations", type=whole, metavar="N", help=iterations)
@@ -33,26 +35,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--no-check", dest="check", action="store_false", help="keep all of MCE's step, without cross-validation"
     )
     parser.add_argument("--seed", type=whole, metavar="N")
+    parser.add_argument(
+        "--skip-unknown", action="store_true", help="leave out utterances with a word that the model lacks"
+    )
     add_allow_pipes(parser)
     add_jobs(parser)
 
 
-def run(args: argparse.Namespace) -> None:
-    from edlasr.corpus.datadir import input_files, read_datadir
-    from edlasr.recognition.clips import analyse
-    from edlasr.recognition.environment import adapt, require_known_words
-    from edlasr.recognition.saved import Saved
+def usage(args: argparse.Namespace) -> Usage:
+    return usage_with_model(args, args.data)
 
-    settings, model, workers = settings_from(args, AdaptSettings), Saved.load(args.model).model, workers_from(args)
+
+def run(args: argparse.Namespace) -> None:
+    from edlasr.edl.adaptation import adapt
+    from edlasr.edl.saved import Saved
+    from edlasr.recognition.clips import Source, analyse
+    from edlasr.recognition.labelling import require_known_words, with_known_words
+    from edlasr.recognition.spectra_file import read_speech
+
+    settings = settings_from(args, AdaptSettings)
+    model = Saved.load(args.model).model
+    workers = workers_from(args)
     with blame(args.model):
         model.require_compensation(settings.compensation or model.acoustic.environment_domain)
-    utterances = []
-    for folder in args.data:
-        found = read_datadir(folder, True, args.allow_pipes)
-        check_outputs([args.output], [args.model, *input_files(folder, found)])
-        with blame(folder):
+    sources: list[Source] = []
+    for path in args.data:
+        speech = read_speech(path, model.front_end.denoise, True, args.allow_pipes)
+        check_outputs([args.output], [args.model, *speech.files])
+        found = with_known_words(model, speech.sources) if args.skip_unknown else speech.sources
+        with blame(path):
             require_known_words(model, found)
-        utterances += found
-    environment = adapt(model, analyse(model.front_end, utterances, workers), settings, workers)
+        sources += found
+    environment = adapt(model, analyse(model.front_end, sources, workers), settings, workers)
     environment.save(args.output)
     logging.getLogger(__name__).info("%s: %s", args.output, environment.summary(model))

@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from edlasr.evaluation.tables import FORMATS, as_text
-    from edlasr.experiment.comparison import compare, read_experiments
+    from edlasr.report.comparison import compare, read_experiments
 
     experiments, suffix = read_experiments(args.experiments), Path(args.output or "").suffix.lower()
     if args.output:

@@ -2,27 +2,34 @@
 
 import argparse
 
-from edlasr.cli.options import add_allow_pipes, add_data, add_grammar, add_jobs, add_model, load_decoder, workers_from
+from edlasr.cli.decoder_options import add_grammar, add_model, load_decoder
+from edlasr.cli.options import SPEECH, add_allow_pipes, add_data, add_jobs, workers_from
+from edlasr.cli.usage import Usage, Writes, usage_with_model
 from edlasr.files import check_outputs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
-    add_data(parser)
+    add_data(parser, SPEECH)
     add_grammar(parser)
-    parser.add_argument("-o", "--output", required=True, metavar="HYP", help="a Kaldi `text` file")
+    parser.add_argument("-o", "--output", required=True, type=Writes, metavar="HYP", help="a Kaldi `text` file")
     parser.add_argument("--no-speaker-adapt", action="store_true", help="decode each utterance alone, despite utt2spk")
+    parser.add_argument("--no-check", dest="check", action="store_false", help="do not search for left-out speech")
     add_allow_pipes(parser)
     add_jobs(parser)
 
 
+def usage(args: argparse.Namespace) -> Usage:
+    return usage_with_model(args, [args.data])
+
+
 def run(args: argparse.Namespace) -> None:
-    from edlasr.corpus.datadir import input_files, read_datadir
     from edlasr.corpus.tables import write_table
     from edlasr.recognition.decoding import transcribe
+    from edlasr.recognition.spectra_file import read_speech
 
-    decoder, utterances = load_decoder(args), read_datadir(args.data, False, args.allow_pipes)
-    check_outputs(
-        [args.output], [*filter(None, [args.model, args.env, args.grammar]), *input_files(args.data, utterances)]
-    )
-    write_table(args.output, transcribe(decoder, utterances, not args.no_speaker_adapt, workers_from(args)))
+    decoder = load_decoder(args)
+    speech = read_speech(args.data, decoder.model.front_end.denoise, False, args.allow_pipes)
+    check_outputs([args.output], [*Usage.declared(args).reads, *speech.files])
+    by_speaker = not args.no_speaker_adapt
+    write_table(args.output, transcribe(decoder, speech.sources, by_speaker, workers_from(args), args.check))

@@ -3,9 +3,9 @@
 import argparse
 import zipfile
 from dataclasses import replace
-from pathlib import Path
 
 from edlasr.cli.options import add_jobs, report, settings_from, workers_for_files
+from edlasr.cli.usage import Reads, Writes
 from edlasr.enhance.settings import METHODS, PRESETS, DenoiseSettings
 from edlasr.errors import UserError
 from edlasr.files import check_outputs
@@ -14,26 +14,28 @@ MAX_SPEECH_FILES = 200
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="IN", help="an audio file, or a folder of them")
-    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="likewise")
+    parser.add_argument("input", type=Reads, metavar="IN", help="an audio file, or a folder of them")
+    parser.add_argument("-o", "--output", required=True, type=Writes, metavar="OUT", help="likewise")
     parser.add_argument("--method", choices=METHODS, help=f"default: {DenoiseSettings.method}")
     parser.add_argument("--preset", choices=PRESETS, help=f"default: {DenoiseSettings.preset}; `paper` is as published")
     noise = "the noise alone, or a saved noise model, for the GMM methods and bnmf; default: each input's pauses"
-    parser.add_argument("--noise", metavar="AUDIO", help=noise)
-    parser.add_argument("--save-noise", metavar="FILE", help="keep the fitted GMMs, to pass as --noise next time")
-    parser.add_argument("--speech", type=Path, metavar="PATH", help="clean speech for bnmf: a file or a folder")
+    parser.add_argument("--noise", type=Reads, metavar="AUDIO", help=noise)
+    parser.add_argument(
+        "--save-noise", type=Writes, metavar="FILE", help="keep the fitted GMMs, to pass as --noise next time"
+    )
+    parser.add_argument("--speech", type=Reads, metavar="PATH", help="clean speech for bnmf: a file or a folder")
     add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from edlasr.audio.reading import read_audio
-    from edlasr.corpus.finding import audio_files
+    from edlasr.corpus.finding import named_recordings
     from edlasr.enhance.denoiser import OPENING_SECONDS, Denoiser
     from edlasr.enhance.noise_model import NoiseModel
     from edlasr.enhance.recordings import denoise_files, plan_outputs
 
     settings = settings_from(args, DenoiseSettings)
-    clean = audio_files(args.speech) if args.speech and args.speech.is_dir() else [args.speech] * bool(args.speech)
+    clean = named_recordings(filter(None, [args.speech]))
     pairs = plan_outputs(args.input, args.output)
     check_outputs(
         [*(target for _, target in pairs), *filter(None, [args.save_noise])],

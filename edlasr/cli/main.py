@@ -14,22 +14,30 @@ from importlib import import_module
 
 from edlasr.cli.options import report
 from edlasr.errors import UserError
-from edlasr.jobs import sweep_seldom
+from edlasr.workers import sweep_seldom
 
 COMMANDS = {
     "prepare": "turn a corpus into train, dev and test data directories",
+    "synthesize": "write a data directory of synthetic speech",
+    "corrupt": "copy a data directory into noise or a room",
+    "enhance": "copy a data directory through a denoiser",
+    "copy": "copy a data directory, with each utterance as a whole WAV file",
     "validate": "list the problems and the doubtful takes in a data directory",
     "features": "export MFCCs as a Kaldi archive",
+    "spectra": "store log-mel frames, for train, adapt and decode to take in place of audio",
     "train": "train word models",
     "enroll": "add words or a voice to a model",
     "adapt": "learn an environment from labelled noisy speech (EDL)",
+    "curve": "measure an environment's accuracy after each iteration of MCE",
     "decode": "write the best words for each utterance of a data directory",
     "align": "find the times of the words in known transcripts",
     "score": "compare hypotheses with references",
     "recognize": "find the words in audio files or live input",
     "threshold": "weigh missed words against false ones, and choose a threshold",
     "denoise": "remove noise from audio files",
+    "quality": "compare the denoisers' speech quality in one noise",
     "recipe": "run a whole experiment",
+    "report": "score an experiment's hypotheses, and write its tables, plots and page",
     "compare": "set experiments side by side, with paired tests",
 }
 REPEAT_SECONDS = 0.05  # time enough for a destructor to return

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from edlasr.cli.options import add_allow_pipes, add_jobs, add_pattern, whole, workers_from
+from edlasr.cli.usage import Usage, Writes
 from edlasr.errors import blame
 
 NAMES_SHOWN = 50
@@ -14,12 +15,24 @@ NAMES_SHOWN = 50
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", metavar="CORPUS", help="a folder of audio, a CSV manifest, or Kaldi data directories")
-    parser.add_argument("-o", "--output", required=True, metavar="DIR", help="gets train, dev and test")
+    parser.add_argument("-o", "--output", required=True, type=Writes, metavar="DIR", help="gets train, dev and test")
     add_pattern(parser)
     parser.add_argument("--no-split", action="store_true", help="put every recording in train, and hold none out")
     parser.add_argument("--seed", type=whole, default=0, metavar="N", help="decides who is held out")
     add_allow_pipes(parser)
     add_jobs(parser)
+
+
+def usage(args: argparse.Namespace) -> Usage:
+    """A corpus that an earlier job writes may not exist yet. It is a data directory, which is read as a whole."""
+    from edlasr.corpus.finding import PREPARED
+    from edlasr.corpus.importing import read_corpus
+    from edlasr.corpus.manifest import SPLITS
+    from edlasr.corpus.prepare import COPIES
+
+    as_a_whole = not Path(args.corpus).exists() or (Path(args.corpus, "wav.scp").exists() and not args.pattern)
+    reads = [args.corpus] if as_a_whole else read_corpus(args.corpus, args.pattern, args.allow_pipes).files
+    return Usage(list(reads), [Path(args.output, name) for name in [*SPLITS, COPIES, PREPARED]])
 
 
 def run(args: argparse.Namespace) -> None:

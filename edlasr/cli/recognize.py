@@ -12,20 +12,13 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edlasr.cli.options import (
-    add_grammar,
-    add_jobs,
-    add_model,
-    load_decoder,
-    positive,
-    report,
-    settings_from,
-    workers_for_files,
-)
+from edlasr.cli.decoder_options import add_grammar, add_model, load_decoder
+from edlasr.cli.options import add_jobs, positive, report, settings_from, workers_for_files
+from edlasr.cli.usage import Reads
 from edlasr.corpus.tables import to_token
 from edlasr.errors import UserError, blame
-from edlasr.jobs import batched
 from edlasr.recognition.settings import RecognizeSettings
+from edlasr.workers import batched
 
 if TYPE_CHECKING:
     from edlasr.recognition.decoding import Decoder
@@ -36,7 +29,7 @@ FILES_PER_TASK = 32
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
-    parser.add_argument("audio", nargs="+", metavar="AUDIO", help="files, or - for standard input")
+    parser.add_argument("audio", type=Reads, nargs="+", metavar="AUDIO", help="files, or - for standard input")
     add_grammar(parser)
     forms = parser.add_mutually_exclusive_group()
     for name, text in [

@@ -3,10 +3,14 @@
 import argparse
 from pathlib import Path
 
+from edlasr.cli.usage import Reads
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("reference", metavar="REF", help="a Kaldi `text` file")
-    parser.add_argument("hypothesis", metavar="HYP", help="likewise; an utterance that it lacks counts as deleted")
+    parser.add_argument("reference", type=Reads, metavar="REF", help="a Kaldi `text` file")
+    parser.add_argument(
+        "hypothesis", type=Reads, metavar="HYP", help="likewise; an utterance that it lacks counts as deleted"
+    )
     parser.add_argument(
         "--by",
         choices=["word", "speaker", "pair"],
@@ -14,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="also list the errors; may be repeated",
     )
-    parser.add_argument("--utt2spk", metavar="FILE", help="for --by speaker; default: the one beside REF")
+    parser.add_argument("--utt2spk", type=Reads, metavar="FILE", help="for --by speaker; default: the one beside REF")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -2,17 +2,9 @@
 
 import argparse
 
-from edlasr.cli.options import (
-    add_allow_pipes,
-    add_background,
-    add_data,
-    add_grammar,
-    add_jobs,
-    add_model,
-    background_files,
-    load_decoder,
-    workers_from,
-)
+from edlasr.cli.decoder_options import add_grammar, add_model, load_decoder
+from edlasr.cli.options import add_allow_pipes, add_background, add_data, add_jobs, background_files, workers_from
+from edlasr.cli.usage import Writes
 from edlasr.errors import UserError, require_number
 from edlasr.files import check_outputs, write_bytes
 from edlasr.recognition.settings import RecognizeSettings
@@ -27,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--false-per-hour", type=float, default=10, metavar="N", help="the rate to name a threshold for; default: 10"
     )
-    parser.add_argument("-o", "--output", metavar="PNG", help="draw misses against false words an hour")
+    parser.add_argument("-o", "--output", type=Writes, metavar="PNG", help="draw misses against false words an hour")
     add_grammar(parser)
     add_allow_pipes(parser)
     add_jobs(parser)

@@ -2,10 +2,13 @@
 
 import argparse
 import logging
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 from edlasr.acoustic.options import NetworkOptions
 from edlasr.cli.options import (
+    SPEECH,
     add_allow_pipes,
     add_background,
     add_data,
@@ -17,23 +20,34 @@ from edlasr.cli.options import (
     whole,
     workers_from,
 )
+from edlasr.cli.usage import DENOISER, Reads, Usage, Writes
+from edlasr.compensation.options import VtsOptions
 from edlasr.enhance.settings import FRONT_END_METHODS
 from edlasr.errors import blame
 from edlasr.files import check_outputs
 from edlasr.training.settings import PRESETS, TrainSettings
 
+GROUPS = {"vts": VtsOptions, "network": NetworkOptions}
+
+log = logging.getLogger(__name__)
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_data(parser)
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL")
+    add_data(parser, SPEECH)
+    parser.add_argument("-o", "--output", required=True, type=Writes, metavar="MODEL")
     parser.add_argument("--preset", choices=PRESETS, help=f"default: {TrainSettings.preset}")
     add_background(parser)
-    parser.add_argument("--noise-dir", metavar="DIR", help="recordings of noise, which training adds to the takes")
+    parser.add_argument(
+        "--noise-dir", type=Reads, metavar="DIR", help="recordings of noise, which training adds to the takes"
+    )
     parser.add_argument("--states", type=positive, metavar="N", help="per word; default: as the preset chooses")
     parser.add_argument("--mixtures", type=positive, metavar="N", help="Gaussians per state; likewise")
     parser.add_argument("--baum-welch", type=whole, metavar="N", help="passes of it, through hmmlearn; likewise")
     parser.add_argument("--epochs", type=whole, metavar="N", help="of discriminative training of the GMMs; likewise")
     parser.add_argument("--network-epochs", type=positive, metavar="N", help="for `hybrid`; likewise")
+    for name, kind in GROUPS.items():
+        text = f"of {', '.join(field.name for field in fields(kind))}; may be repeated"
+        parser.add_argument(f"--{name}", action="append", default=[], metavar="KEY=VALUE", help=text)
     parser.add_argument(
         "--denoise", metavar="METHOD", help=f"{' or '.join(FRONT_END_METHODS)}; the model denoises all it hears"
     )
@@ -45,20 +59,38 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_jobs(parser)
 
 
+def usage(args: argparse.Namespace) -> Usage:
+    return replace(Usage.declared(args), unused=[] if args.denoise else [DENOISER])
+
+
 def run(args: argparse.Namespace) -> None:
-    from edlasr.corpus.datadir import input_files, read_datadir
     from edlasr.corpus.finding import named_recordings
-    from edlasr.corpus.tables import read_spellings
-    from edlasr.recognition.saved import Saved
+    from edlasr.recognition.model_file import save_model
+    from edlasr.recognition.spectra_file import read_speech
     from edlasr.recognition.training import train
 
-    args.network = NetworkOptions(epochs=args.network_epochs)
-    settings, checkpoint = settings_from(args, TrainSettings), Path(f"{args.output}.checkpoint")
+    if args.network_epochs:
+        args.network = [*args.network, f"epochs={args.network_epochs}"]
+    for name, kind in GROUPS.items():
+        with blame(f"--{name}"):
+            setattr(args, name, _options(kind, getattr(args, name)))
+    settings = settings_from(args, TrainSettings)
     settings.require_installed()
-    utterances, spellings = read_datadir(args.data, True, args.allow_pipes), read_spellings(args.data)
-    background, noises = background_files(args), named_recordings([args.noise_dir] if args.noise_dir else [])
-    check_outputs([args.output, checkpoint], [*background, *noises, *input_files(args.data, utterances)])
+    speech = read_speech(args.data, settings.denoise, True, args.allow_pipes)
+    background = background_files(args)
+    noises = named_recordings(filter(None, [args.noise_dir]))
+    checkpoint = Path(f"{args.output}.checkpoint")
+    check_outputs([args.output, checkpoint], [*background, *noises, *speech.files])
     with blame(args.data):
-        model = train(utterances, spellings, settings, workers_from(args), background, noises, checkpoint)
-    Saved(model).save(args.output)
-    logging.getLogger(__name__).info("%s: %d words, from %d recordings", args.output, len(model.words), len(utterances))
+        model = train(speech.sources, speech.spellings, settings, workers_from(args), background, noises, checkpoint)
+    save_model(args.output, model)
+    log.info("%s: %d words, from %d recordings", args.output, len(model.words), len(speech.sources))
+
+
+def _options(kind: Any, pairs: list[str]) -> Any:
+    """A dataclass of options, from words of the form KEY=VALUE."""
+    if not pairs:
+        return kind()
+    from edlasr.validation import validated
+
+    return validated(kind, dict(pair.partition("=")[::2] for pair in pairs))

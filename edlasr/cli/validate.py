@@ -3,25 +3,28 @@
 import argparse
 
 from edlasr.cli.options import add_allow_pipes, add_data, add_jobs, workers_from
+from edlasr.cli.usage import Reads
 
 IDS_SHOWN = 3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
-    parser.add_argument("--model", metavar="MODEL", help="also find the takes that are probably mislabelled")
+    parser.add_argument(
+        "--model", type=Reads, metavar="MODEL", help="also find the takes that are probably mislabelled"
+    )
     add_allow_pipes(parser)
     add_jobs(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from edlasr.corpus.validation import validate
-    from edlasr.recognition.decoding import Decoder
-    from edlasr.recognition.saved import Saved
+    from edlasr.edl.environment import decoder_in
+    from edlasr.edl.saved import Saved
     from edlasr.recognition.takes import review_takes
 
     saved = Saved.load(args.model) if args.model else None
-    decoder = Decoder.of(saved.model, None, saved.environment) if saved else None
+    decoder = decoder_in(saved.model, saved.environment) if saved else None
     workers = workers_from(args)
     utterances, problems = validate(args.data, args.allow_pipes, workers)
     review = review_takes(utterances, decoder, workers)

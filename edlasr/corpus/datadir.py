@@ -21,6 +21,10 @@ def read_datadir(folder: PathLike, labelled: bool, allow_pipes: bool = False) ->
     return utterances
 
 
+def has_transcripts(folder: PathLike) -> bool:
+    return Path(folder, "text").exists()
+
+
 def survey_datadir(folder: PathLike, labelled: bool, allow_pipes: bool) -> tuple[list[Utterance], list[str]]:
     """The utterances whose audio may be opened, and every problem in the tables."""
     scp, text, utt2spk, segments = (Path(folder, name) for name in ("wav.scp", "text", "utt2spk", "segments"))
@@ -102,12 +106,13 @@ def _column(path: Path, index: Path, ids: Collection[str], problems: list[str]) 
 
 
 def write_datadir(folder: PathLike, utterances: Sequence[Utterance], spellings: Mapping[str, str]) -> None:
-    """Write the tables of utterances that are whole files, and have a transcript and a speaker."""
+    """Write the tables of utterances that are whole files. One with no speaker is its own, as in Kaldi."""
     by_speaker: dict[str, list[str]] = {}
     for utterance in utterances:
-        by_speaker.setdefault(str(utterance.speaker), []).append(utterance.id)
-    write_table(Path(folder, "text"), {utterance.id: " ".join(utterance.words or ()) for utterance in utterances})
-    write_table(Path(folder, "utt2spk"), {utterance.id: str(utterance.speaker) for utterance in utterances})
+        by_speaker.setdefault(utterance.speaker or utterance.id, []).append(utterance.id)
+    if any(utterance.words is not None for utterance in utterances):
+        write_table(Path(folder, "text"), {utterance.id: " ".join(utterance.words or ()) for utterance in utterances})
+    write_table(Path(folder, "utt2spk"), {key: speaker for speaker, ids in by_speaker.items() for key in ids})
     write_table(Path(folder, "spk2utt"), {speaker: " ".join(sorted(ids)) for speaker, ids in by_speaker.items()})
     write_table(Path(folder, SPELLINGS), {token: word for token, word in spellings.items() if token != word})
     write_table(Path(folder, "wav.scp"), {utterance.id: utterance.source for utterance in utterances})

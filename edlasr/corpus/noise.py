@@ -11,10 +11,10 @@ from scipy import signal
 from edlasr.arrays import Array
 from edlasr.audio.reading import read_audio
 from edlasr.audio.samples import Sound, resample
+from edlasr.corpus.corruption_options import GENERATED
 from edlasr.corpus.finding import audio_files
 from edlasr.errors import UserError, require_choice
 
-GENERATED = ("white", "pink", "car", "cockpit", "street", "babble")
 GENERATED_RATE = 16000
 GENERATED_SECONDS = 60
 LONGEST_NOISE_SECONDS = 300  # more of a recording than this is not used

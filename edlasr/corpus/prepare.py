@@ -17,11 +17,12 @@ from edlasr.corpus.datadir import write_datadir
 from edlasr.corpus.finding import PREPARED
 from edlasr.corpus.importing import Corpus
 from edlasr.corpus.manifest import SPLITS
+from edlasr.corpus.staging import require_own_files
 from edlasr.corpus.tables import refuse
 from edlasr.corpus.utterance import Utterance
 from edlasr.errors import UserError
-from edlasr.files import PathLike, check_outputs, digest, read_text, resolved, write_bytes, write_text
-from edlasr.jobs import Workers, batched
+from edlasr.files import PathLike, check_outputs, digest, resolved, write_bytes, write_text
+from edlasr.workers import Workers, batched
 
 CHUNK_SIZE = 200
 COPIES = "audio"
@@ -82,19 +83,7 @@ def _require_replaceable(output: Path) -> None:
             raise UserError(
                 f"{output / name}: `prepare` did not write this, and will not replace it; choose another -o"
             )
-    present = _tables_in(output)
-    if not present:
-        return
-    try:
-        written = dict(json.loads(read_text(output / PREPARED)))
-    except (ValueError, TypeError):
-        written = {}
-    for name, content in present.items():
-        if content is None or written.get(name) != content:
-            cause = "was changed after `prepare` wrote it" if name in written else "is not on record as `prepare`'s own"
-            raise UserError(
-                f"{output / name}: {cause}, so its folder will not be replaced; choose another -o, or remove the folder"
-            )
+    require_own_files(output, _tables_in(output))
 
 
 def _move_into_place(new: Path, output: Path, old: Path) -> None:
@@ -140,9 +129,9 @@ def _warn_of_shared_takes(splits: Mapping[str, Sequence[_Take]]) -> None:
         log.warning("Warning: %s in more than one split, which flatters the scores:\n  %s", subject, listed)
 
 
-def as_kaldi_files(utterances: Sequence[Utterance], output: Path, workers: Workers) -> list[Utterance]:
-    """The utterances as whole 16-bit WAV files, in Kaldi's order. Any copies go to the folder `audio` of `output`."""
-    return _in_kaldi_order(take.stored for take in _store_all(utterances, output, output, workers))
+def as_kaldi_files(utterances: Sequence[Utterance], output: Path, staging: Path, workers: Workers) -> list[Utterance]:
+    """The utterances as whole 16-bit WAV files, in Kaldi's order."""
+    return _in_kaldi_order(take.stored for take in _store_all(utterances, output, staging, workers))
 
 
 def _store_all(utterances: Sequence[Utterance], output: Path, staging: Path, workers: Workers) -> list[_Take]:

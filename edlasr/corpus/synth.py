@@ -5,6 +5,7 @@ import ctypes
 import os
 import tempfile
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -15,13 +16,12 @@ import numpy as np
 from edlasr.arrays import Array
 from edlasr.audio.reading import wav_bytes
 from edlasr.audio.samples import resample, to_float
-from edlasr.corpus.importing import Corpus
 from edlasr.corpus.noise import seeded
-from edlasr.corpus.tables import to_token
+from edlasr.corpus.tables import read_lines, refuse, to_token
 from edlasr.corpus.utterance import Utterance
 from edlasr.errors import UserError
-from edlasr.files import write_bytes
-from edlasr.jobs import Workers
+from edlasr.files import PathLike, write_bytes
+from edlasr.workers import Workers
 
 Script = Sequence[Sequence[Sequence[str]]]  # for each voice, the strings of words that it says
 
@@ -75,12 +75,20 @@ def speak(texts: Sequence[str], voice: int, language: str, seed: int) -> list[Ar
     return takes
 
 
-def synthesise(script: Script, language: str, seed: int, folder: Path, workers: Workers) -> Corpus:
-    """Write each voice's strings of words into `folder`."""
-    write = partial(_write_voice, language, seed, folder.absolute())
-    utterances = [one for voice in workers.map(write, enumerate(script), "synthesising") for one in voice]
-    spellings = {to_token(word): word for strings in script for string in strings for word in string}
-    return Corpus(folder, {"train": utterances}, spellings, [])
+def synthesise(
+    script: Script, language: str, seed: int, home: Path, staging: Path, workers: Workers
+) -> list[Utterance]:
+    """Each voice's strings of words. The audio is written to `staging`, and named as lying in `home`."""
+    write = partial(_write_voice, language, seed, home, staging)
+    return [one for voice in workers.map(write, enumerate(script), "synthesising") for one in voice]
+
+
+def read_words(path: PathLike) -> list[str]:
+    """A word or a phrase on each line."""
+    words = read_lines(path)
+    twice = [word for word, count in Counter(map(to_token, words)).items() if count > 1]
+    refuse([f"{path}: {word} is there twice" for word in twice] if words else [f"{path}: holds no words"])
+    return words
 
 
 def word_lists(words: Sequence[str], voices: int) -> Script:
@@ -98,15 +106,15 @@ def random_strings(words: Sequence[str], voices: int, strings: int, max_words: i
 
 
 def _write_voice(
-    language: str, seed: int, folder: Path, numbered: tuple[int, Sequence[Sequence[str]]]
+    language: str, seed: int, home: Path, staging: Path, numbered: tuple[int, Sequence[Sequence[str]]]
 ) -> list[Utterance]:
     voice, strings = numbered
     speaker, utterances = f"voice{voice:03d}", []
     for number, samples in enumerate(speak([" ".join(string) for string in strings], voice, language, seed)):
-        path = folder / speaker / f"{number:04d}.wav"
-        write_bytes(path, wav_bytes(samples, RATE))
+        name = Path(speaker, f"{number:04d}.wav")
+        write_bytes(staging / name, wav_bytes(samples, RATE))
         utterances.append(
-            Utterance(f"{speaker}-{number:04d}", str(path), tuple(map(to_token, strings[number])), speaker)
+            Utterance(f"{speaker}-{number:04d}", str(home / name), tuple(map(to_token, strings[number])), speaker)
         )
     return utterances
 

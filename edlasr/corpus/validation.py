@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from edlasr.corpus.datadir import survey_datadir
+from edlasr.corpus.datadir import has_transcripts, survey_datadir
 from edlasr.corpus.tables import look_alikes, survey_table
 from edlasr.corpus.utterance import Utterance, all_words
 from edlasr.errors import UserError
 from edlasr.files import PathLike
-from edlasr.jobs import Workers, batched
+from edlasr.workers import Workers, batched
 
 CHUNK_SIZE = 200
 
 
 def validate(folder: PathLike, allow_pipes: bool, workers: Workers) -> tuple[list[Utterance], list[str]]:
     """The utterances, and the problems. Only wav.scp has to be there."""
-    utterances, problems = survey_datadir(folder, Path(folder, "text").exists(), allow_pipes)
+    utterances, problems = survey_datadir(folder, has_transcripts(folder), allow_pipes)
     alike = look_alikes("words", all_words(utterances))
     alike += look_alikes("speakers", (one.speaker for one in utterances if one.speaker))
     problems += [f"{folder}: {problem}" for problem in alike]

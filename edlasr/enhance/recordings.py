@@ -11,7 +11,7 @@ from edlasr.corpus.finding import audio_files
 from edlasr.enhance.denoiser import Denoiser
 from edlasr.errors import UserError
 from edlasr.files import PathLike, remove_scratch, resolved
-from edlasr.jobs import Workers, batched
+from edlasr.workers import Workers, batched
 
 FILES_PER_TASK = 16
 

@@ -1,1 +1,1 @@
-"""Word error rates, significance, speech quality, and the reports made from them."""
+"""Word error rates, significance, speech quality, and the forms of tables and plots."""

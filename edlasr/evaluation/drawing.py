@@ -7,10 +7,13 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import product
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
 PANELS_ACROSS = 3
@@ -32,7 +35,9 @@ STYLE: Any = {
     "grid.color": INK,
 }
 # Each colour stands out from white and from the dark page. A line with gaps leaves those under it in view.
-COLOURS = "#2f7fd1 #c77c02 #12a06c #e04545 #9a6fe0 #a5714f #d957ae #0c9cb0 #8a9412 #6b78f0".split()  # noqa: SIM905
+COLOURS = "#2f7fd1 #c77c02 #12a06c #e04545 #9a6fe0 #a5714f #d957ae #0c9cb0 #8a9412".split()  # noqa: SIM905
+GREY = "#8b929c"  # for what is drawn but does not count
+LUMINANCE_RANGE = (0.1, 0.3)  # gives a contrast of about 3 with both pages
 MARKERS = "osD^vP<X>h"
 DASHES = [(), (5, 2), (1, 1.5), (3, 2), (6, 2, 1, 2), (2, 3), (4, 1.5, 1, 1.5), (1.5, 2.5), (7, 4), (1, 3)]
 
@@ -40,11 +45,25 @@ Shown = Callable[[str], str]  # what to draw for a text that may hold users' nam
 Panel = Callable[[Any, Shown], None]  # draws on its axes
 
 
+@cache
+def colour(number: int) -> str:
+    """One of COLOURS. After those, each is the colour that lies furthest from all before it, and from grey."""
+    if number < len(COLOURS):
+        return COLOURS[number]
+    candidates = np.array(list(product(np.linspace(0, 1, 16), repeat=3)))
+    luminance = candidates**2.2 @ [0.2126, 0.7152, 0.0722]
+    low, high = LUMINANCE_RANGE
+    candidates = candidates[(low <= luminance) & (luminance <= high)]
+    taken = np.array([to_rgb(one) for one in [GREY, *map(colour, range(number))]])
+    distances = np.linalg.norm(candidates[:, None] - taken, axis=2).min(axis=1)
+    return to_hex(tuple(candidates[distances.argmax()]))
+
+
 def line_style(number: int) -> dict[str, Any]:
     """The colour, marker and dashes of the system with this number."""
-    place = number % len(COLOURS)
+    place = number % len(MARKERS)
     dashes = (0, DASHES[place]) if DASHES[place] else "solid"
-    return {"color": COLOURS[place], "marker": MARKERS[place], "linestyle": dashes, "ms": 4.5, "lw": 1.4}
+    return {"color": colour(number), "marker": MARKERS[place], "linestyle": dashes, "ms": 4.5, "lw": 1.4}
 
 
 @dataclass(frozen=True)

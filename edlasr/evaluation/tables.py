@@ -5,10 +5,12 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 Row = dict[str, Any]
+
+COLUMN_GAP = 2  # letters
 
 # What a spreadsheet would take for a formula, a number, a date or a truth value.
 _MONTH = r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?|oct|nov|dec|\w+(em|o)ber)"
@@ -42,8 +44,8 @@ def word_label(word: str) -> str:
     return word or "(no word)"
 
 
-def speech_label(row: Row) -> str:
-    return " (synthetic speech)" if row["synthetic"] else ""
+def speech_label(synthetic: bool) -> str:
+    return " (synthetic speech)" if synthetic else ""
 
 
 def distinct(rows: Iterable[Row], key: str) -> list[Any]:
@@ -75,6 +77,33 @@ def _width(text: str) -> int:
     """In a terminal, where marks take no column and East Asian characters take two."""
     spacing = (letter for letter in text if unicodedata.category(letter) not in ("Mn", "Me", "Cf"))
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in spacing)
+
+
+def split_columns(table: Table, width: int, cell_width: int) -> list[Table]:
+    """The table in parts of at most `width` letters across, each of which repeats the columns that name the rows.
+
+    A heading may wrap between its words, and any cell wraps at `cell_width`.
+    """
+
+    def column_width(column: int) -> int:
+        texts = [*table.header[column].split(), *(row[column] for row in table.rows)]
+        return min(max(map(_width, texts), default=0), cell_width) + COLUMN_GAP
+
+    repeated = table.labels if table.labels < len(table.header) else 1
+    parts = [list(range(repeated))]
+    for column in range(repeated, len(table.header)):
+        if len(parts[-1]) > repeated and sum(map(column_width, [*parts[-1], column])) > width:
+            parts.append(list(range(repeated)))
+        parts[-1].append(column)
+    return [
+        replace(
+            table,
+            header=[table.header[column] for column in columns],
+            rows=[[row[column] for column in columns] for row in table.rows],
+            labels=min(table.labels, len(columns)),
+        )
+        for columns in parts
+    ]
 
 
 def markdown_text(text: str) -> str:

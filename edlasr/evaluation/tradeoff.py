@@ -14,10 +14,10 @@ from edlasr.corpus.tables import to_token
 from edlasr.corpus.utterance import MAX_LONG_SECONDS, Utterance
 from edlasr.evaluation.drawing import Plot, Shown
 from edlasr.files import PathLike
-from edlasr.jobs import Workers, batched
 from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.settings import RecognizeSettings
 from edlasr.recognition.stream import recognize
+from edlasr.workers import Workers, batched
 
 CHUNK_SIZE = 50
 EVERYTHING = RecognizeSettings(threshold=0, nbest=1)

@@ -1,1 +1,1 @@
-"""The recipes: their settings, their stages, and knowing which stages are stale."""
+"""The recipes: their settings, reading their scripts, and running the jobs that those queue."""

@@ -1,37 +1,24 @@
 """Recipe settings: layers of YAML and flags, checked by pydantic against a dataclass."""
 
-import difflib
-from collections.abc import Mapping
-from dataclasses import is_dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationInfo
 
 from edlasr.errors import UserError, blame
 from edlasr.experiment.folder import Memory
 from edlasr.files import as_on_disk, read_text
 from edlasr.sources import PACKAGE
+from edlasr.validation import validated
 
 T = TypeVar("T")
 
 RECIPES = PACKAGE / "recipes" if (PACKAGE / "recipes").is_dir() else PACKAGE.parent / "recipes"  # wheel or checkout
 
 BASES = {"connected_words": "isolated_words"}  # a recipe whose defaults lie over those of another
-
-# What a value should have been, by the first word of pydantic's error type.
-_EXPECTED = {
-    "int": "must be a whole number",
-    "float": "must be a number",
-    "finite": "must be a number",
-    "bool": "must be true or false",
-    "string": "must be one piece of text",
-    "path": "must be a path",
-    "list": "must be a list",
-    "dataclass": "must hold `key: value` lines",
-    "dict": "must hold `key: value` lines",
-}
 
 
 def beside_config(path: Path, info: ValidationInfo) -> Path:
@@ -55,20 +42,22 @@ class _TextLoader(yaml.BaseLoader):
         return {key: None if value in ("", "~", "null") else value for key, value in pairs}
 
 
-def resolve(kind: type[T], recipe: str, folder: Path, config: str | None, flags: Mapping[str, Any]) -> tuple[T, Memory]:
-    """The settings, and what the folder should remember of them.
+def resolve(
+    kind: type[T], recipe: str, home: Path, folder: Path, config: str | None, flags: Mapping[str, Any]
+) -> tuple[T, T, Memory]:
+    """The settings; the recipe's usual ones; and what the experiment's `folder` should remember.
 
-    The recipe's default.yaml lies under the config file, which lies under the flags. The folder supplies the config
-    file and the flags of earlier runs, except where a new or edited config file sets the same key.
+    The recipe's default.yaml lies under that of its `home`, if it is a copy. Then come the config file and the flags.
+    The folder supplies those of earlier runs, except where a new or edited config file sets the same key.
     """
-    memory, conf = Memory.of(folder, recipe), RECIPES / recipe / "conf"
-    defaults = _merge(
-        _read_layer(RECIPES / BASES.get(recipe, recipe) / "conf" / "default.yaml"), _read_layer(conf / "default.yaml")
-    )
+    memory, conf = Memory.of(folder, recipe), home / "conf"
+    shipped = [_read_layer(RECIPES / name / "conf" / "default.yaml") for name in (BASES.get(recipe, recipe), recipe)]
+    usual = _merge(*shipped)
+    defaults = _merge(usual, _read_layer(conf / "default.yaml")) if (conf / "default.yaml").is_file() else usual
 
     def settings_of(path: str | None, contents: Mapping[str, Any], flags: Mapping[str, Any]) -> T:
         with blame(path or "settings"):
-            return _validate(kind, _merge(_merge(defaults, contents), flags), Path(path or ".").parent)
+            return validated(kind, _merge(_merge(defaults, contents), flags), Path(path).parent if path else conf)
 
     path = memory.config if config is None else _find_config(config, conf)
     if path is not None and (config is not None or Path(path).exists()):
@@ -80,13 +69,25 @@ def resolve(kind: type[T], recipe: str, folder: Path, config: str | None, flags:
         kept = {key: value for key, value in memory.flags.items() if key not in overridden}
         memory = replace(memory, config=path, contents=contents, flags=kept)
     memory = replace(memory, flags=memory.flags | dict(flags))
-    return settings_of(memory.config, memory.contents, memory.flags), memory
+    return settings_of(memory.config, memory.contents, memory.flags), validated(kind, usual), memory
 
 
-def as_yaml(settings: object) -> str:
-    """A config file that gives these settings, whatever the defaults are."""
-    values = TypeAdapter(type(settings)).dump_python(settings, mode="json")
-    return yaml.safe_dump(values, allow_unicode=True, sort_keys=False, default_flow_style=None, width=100)
+def as_yaml(settings: object, usual: object, unused: Collection[str]) -> str:
+    """A config file that gives these settings, without the `unused` keys and those that are usually empty too."""
+
+    def given(values: Any, usual_values: Any) -> Any:
+        if isinstance(values, list):
+            return [given(one, None) for one in values]
+        if not isinstance(values, dict):
+            return values
+        others = usual_values or {}
+        return {
+            key: given(one, others.get(key)) for key, one in values.items() if (one, others.get(key)) != (None, None)
+        }
+
+    values = given(*(TypeAdapter(type(one)).dump_python(one, mode="json") for one in (settings, usual)))
+    used = {key: value for key, value in values.items() if key not in unused}
+    return yaml.safe_dump(used, allow_unicode=True, sort_keys=False, default_flow_style=None, width=100)
 
 
 def _find_config(name: str, conf: Path) -> str:
@@ -115,39 +116,3 @@ def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
         is_section = isinstance(base.get(key), dict) and isinstance(value or {}, dict)
         merged[key] = _merge(base[key], value or {}) if is_section else value
     return merged
-
-
-def _validate(kind: type[T], values: Mapping[str, Any], folder: Path) -> T:
-    try:
-        return TypeAdapter(kind).validate_python(values, extra="forbid", context=folder)
-    except ValidationError as error:
-        problem = min(error.errors(), key=lambda one: one["type"] != "unexpected_keyword_argument")
-    keys, known = _locate(kind, problem["loc"])
-    key = ".".join(keys)
-    if problem["type"] == "value_error":
-        raise UserError(f"{key}: {problem['ctx']['error']}" if key else str(problem["ctx"]["error"]))
-    if problem["type"] == "missing":
-        raise UserError(f"the key {key} is missing")
-    if problem["type"] == "unexpected_keyword_argument":
-        close = difflib.get_close_matches(keys[-1], known, 1)
-        raise UserError(
-            f"unknown key {key}; " + (f"did you mean {close[0]}?" if close else f"known: {', '.join(known)}")
-        )
-    expected = _EXPECTED.get(problem["type"].split("_")[0], f"is wrong ({problem['msg']})")
-    raise UserError(f"{key} {expected}, not {'nothing' if problem['input'] is None else repr(problem['input'])}")
-
-
-def _locate(kind: Any, location: tuple[int | str, ...]) -> tuple[list[str], list[str]]:
-    """The keys that lead to a problem, and the keys that are allowed in the last one's place."""
-    keys: list[str] = []
-    known: list[str] = []
-    for step in map(str, location):
-        if is_dataclass(kind):
-            hints = get_type_hints(kind)
-            known, kind = list(hints), hints.get(step)
-        elif get_origin(kind) is dict or (get_origin(kind) is list and is_dataclass(get_args(kind)[0])):
-            kind = get_args(kind)[-1]
-        else:
-            break  # the rest are indices of plain values, and the members of unions
-        keys.append(step)
-    return keys, known

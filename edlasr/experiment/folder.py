@@ -2,15 +2,18 @@
 
 import fcntl
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from edlasr.errors import UserError
-from edlasr.experiment.stages import OUTDATED, Stage
-from edlasr.files import PathLike, check_outputs, read_text, write_text
+from edlasr.experiment.contents import files_behind
+from edlasr.experiment.jobs import JobGraph
+from edlasr.experiment.records import DONE, LOGS, OUTDATED
+from edlasr.files import check_outputs, read_text, write_bytes, write_text
 
 REMEMBERED = "settings.json"
 
@@ -30,8 +33,7 @@ class Memory:
             return cls(recipe)
         try:
             stored = json.loads(read_text(folder / REMEMBERED))
-            owner = stored.get("recipe") or _unnamed_owner(folder) or recipe
-            memory = cls(owner, stored["config"], dict(stored["contents"]), dict(stored["flags"]))
+            memory = cls(stored["recipe"], stored["config"], dict(stored["contents"]), dict(stored["flags"]))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise UserError(f"{folder / REMEMBERED}: not an edlasr experiment's; choose another --exp") from error
         if memory.recipe != recipe:
@@ -39,23 +41,18 @@ class Memory:
         return memory
 
 
-def _unnamed_owner(folder: Path) -> str | None:
-    """Release 0.1 did not record the recipe."""
-    if (folder / "data").exists():
-        return "isolated_words"
-    return "denoising" if (folder / "results.json").exists() else None
-
-
 @contextmanager
-def claim(folder: Path, stages: Sequence[Stage], inputs: Iterable[PathLike], memory: Memory) -> Iterator[None]:
-    """Take the folder for one run. Nothing that the run could overwrite may be an input, or someone else's."""
-    names = sorted({"log", "done", OUTDATED, *(pattern.split("/")[0] for one in stages for pattern in one.outputs)})
+def claim(folder: Path, graph: JobGraph, memory: Memory, files: Mapping[str, bytes]) -> Iterator[None]:
+    """Take the folder for one run, and write the `files` there. Nothing written is an input, or someone else's."""
+    written = {folder / path.relative_to(folder).parts[0] for job in graph.jobs for path in job.writes}
+    written |= {folder / name for name in [DONE, LOGS, OUTDATED, *files]}
     if not (folder / REMEMBERED).exists():
-        for name in (name for name in names if (folder / name).exists()):
+        for path in sorted(filter(os.path.lexists, written)):
             raise UserError(
-                f"{folder}: is not an experiment, and its {name} would be overwritten; choose another --exp"
+                f"{folder}: is not an experiment, and its {path.name} would be overwritten; choose another --exp"
             )
-    check_outputs([folder / REMEMBERED], [*inputs, *filter(None, [memory.config])], [folder / name for name in names])
+    inputs = [path for path in graph.outside_inputs() if path.parent != folder or path not in written]
+    check_outputs([folder / REMEMBERED], [*files_behind(inputs), *filter(None, [memory.config])], written)
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("w") as lock:
         try:
@@ -63,4 +60,6 @@ def claim(folder: Path, stages: Sequence[Stage], inputs: Iterable[PathLike], mem
         except (BlockingIOError, PermissionError) as error:
             raise UserError(f"{folder}: another run is using this experiment") from error
         write_text(folder / REMEMBERED, json.dumps(asdict(memory), indent=2))
+        for name, content in files.items():
+            write_bytes(folder / name, content)
         yield

@@ -14,7 +14,7 @@ from edlasr.errors import UserError
 from edlasr.features.cepstra import Cepstra
 from edlasr.features.frontend import FRAME_SECONDS, FrontEnd
 from edlasr.files import atomic
-from edlasr.jobs import Workers, batched
+from edlasr.workers import Workers, batched
 
 CHUNK_SIZE = 100
 

@@ -1,1 +1,1 @@
-"""The recogniser: training, adapting, decoding, long and live audio, and the scikit-learn estimator."""
+"""The recogniser: its model and file, training, decoding, alignment, and long and live audio."""

@@ -19,11 +19,11 @@ from edlasr.features.frontend import FRAMES_PER_SECOND
 from edlasr.features.levels import speech_level
 from edlasr.hmm.graph import Words
 from edlasr.hmm.search import stretch
-from edlasr.jobs import Workers, batched
 from edlasr.recognition.anchors import cuts
 from edlasr.recognition.decoding import Decoder
-from edlasr.recognition.environment import require_known_words
+from edlasr.recognition.labelling import require_known_words
 from edlasr.recognition.placing import Heard, Placement, Placer
+from edlasr.workers import Workers, batched
 
 WINDOW = 2000  # frames: longer audio is first recognised a window at a time, each with its own noise and channel
 MAX_SLOWING = 2.0

@@ -12,18 +12,18 @@ import numpy as np
 from edlasr.acoustic.protocol import AcousticModel, DecodingResult
 from edlasr.arrays import Array
 from edlasr.audio.silence import quiet_frames
+from edlasr.compensation.environment import Parameters
 from edlasr.corpus.utterance import MAX_CLIP_SECONDS
 from edlasr.errors import UserError, blame, require_choice
 from edlasr.features.frontend import FRAMES_PER_SECOND
 from edlasr.files import PathLike
-from edlasr.hmm.graph import WordGraph, word_loop
-from edlasr.hmm.search import frames_needed, stretch
-from edlasr.jobs import Workers, batched
+from edlasr.hmm.graph import WordGraph, Words, list_of, renumbered, vocabulary_of, word_loop
+from edlasr.hmm.search import frames_needed, search, stretch
 from edlasr.recognition.clips import CHUNK_SIZE, Source, to_clips
-from edlasr.recognition.environment import Environment
 from edlasr.recognition.model import Model
 from edlasr.recognition.sentences import ListeningGraphs
 from edlasr.training.settings import COMPENSATIONS
+from edlasr.workers import Workers, batched
 
 MAX_SPEAKER_UTTERANCES = 300  # a speaker with more is adapted to in parts, so memory stays flat
 IDS_SHOWN = 5
@@ -46,16 +46,10 @@ class Decoder:
     grammar: WordGraph | None = None
 
     @classmethod
-    def of(cls, model: Model, compensation: str | None = None, environment: Environment | None = None) -> "Decoder":
-        """The environment, or else the model, chooses the compensation if none is named."""
+    def of(cls, model: Model, compensation: str | None = None, theta: Parameters | None = None) -> "Decoder":
+        """By default the model chooses the compensation. θ is an environment in that domain."""
         require_choice("compensation", compensation, (None, *COMPENSATIONS))
-        if environment is not None and compensation not in (None, environment.compensation):
-            raise UserError(f"the environment is for {environment.compensation} compensation, not {compensation}")
-        theta = environment.learnt.theta if environment else None
-        if theta is not None:
-            compensation = model.acoustic.environment_domain
-        elif environment is not None or compensation is None:
-            compensation = model.acoustic.compensations[0]
+        compensation = compensation or model.acoustic.compensations[0]
         model.require_compensation(compensation)
         return cls(model, model.acoustic.compensated(compensation, theta))
 
@@ -104,6 +98,18 @@ class Decoder:
         results = self.acoustic.decode_speaker([stretch(one, self._frames_needed) for one in spectra], self.graph)
         return list(map(self._in_own_frames, results, spectra))
 
+    def force(self, spectrum: Array, words: Words) -> tuple[Array, Array]:
+        """The forced alignment: each frame's place in `words` and its state within that word, or -1 in silence."""
+        if len(spectrum) < self.model.topology.state_counts[list(words)].sum():
+            raise UserError(f"its {len(spectrum)} frames are fewer than the states of the words")
+        vocabulary = vocabulary_of([words])
+        topology, graph = self.model.topology.subset(vocabulary), list_of(renumbered([words], vocabulary))
+        path = search(graph, topology, self.acoustic.scorer(spectrum).scores(vocabulary)).path(0)
+        places, states = np.full((2, len(spectrum)), -1)
+        for place, (start, end) in enumerate(path.spans):
+            places[start:end], states[start:end] = place, path.states[start:end] - path.states[start]
+        return places, states
+
     def leaves_speech_out(self, spectrum: Array, result: DecodingResult) -> bool:
         """Whether the utterance holds far more speech than the result accounts for."""
         energy, expected = spectrum[:, -1], self.model.topology.expected_frames
@@ -127,15 +133,15 @@ class Decoder:
 
 
 def decode(
-    decoder: Decoder, sources: Sequence[Source], adapt_to_speakers: bool, workers: Workers
+    decoder: Decoder, sources: Sequence[Source], adapt_to_speakers: bool, workers: Workers, check: bool = True
 ) -> Iterator[tuple[int, DecodingResult]]:
-    """Each source's place in `sources`, and its result; not in order."""
+    """Each source's place in `sources`, and its result; not in order. `check` warns of speech that is left out."""
     chunks: list[list[Sequence[int]]] = [[]]
     for group in _groups(sources, adapt_to_speakers and decoder.acoustic.adapts_to_speakers):
         if sum(map(len, chunks[-1])) >= CHUNK_SIZE:
             chunks.append([])
         chunks[-1].append(group)
-    tasks = [partial(_decode, decoder, [[sources[i] for i in group] for group in chunk]) for chunk in chunks]
+    tasks = [partial(_decode, decoder, check, [[sources[i] for i in group] for group in chunk]) for chunk in chunks]
     overfull = []
     for chunk, results in zip(chunks, workers.run(tasks, "decoding"), strict=True):
         for place, (result, left_out) in zip((i for group in chunk for i in group), results, strict=True):
@@ -153,10 +159,10 @@ def _warn_of_extra_speech(ids: Sequence[str], allowed: str) -> None:
 
 
 def transcribe(
-    decoder: Decoder, sources: Sequence[Source], adapt_to_speakers: bool, workers: Workers
+    decoder: Decoder, sources: Sequence[Source], adapt_to_speakers: bool, workers: Workers, check: bool = True
 ) -> dict[str, str]:
     """The best string's tokens for each id."""
-    results = decode(decoder, sources, adapt_to_speakers, workers)
+    results = decode(decoder, sources, adapt_to_speakers, workers, check)
     return {sources[place].id: decoder.model.transcript(result.words) for place, result in results}
 
 
@@ -173,10 +179,10 @@ def _groups(sources: Sequence[Source], by_speaker: bool) -> list[Sequence[int]]:
     return groups
 
 
-def _decode(decoder: Decoder, groups: Sequence[Sequence[Source]]) -> list[tuple[DecodingResult, bool]]:
+def _decode(decoder: Decoder, check: bool, groups: Sequence[Sequence[Source]]) -> list[tuple[DecodingResult, bool]]:
     by_group = [[clip.spectrum for clip in to_clips(decoder.model.front_end, group)] for group in groups]
     return [
-        (result, decoder.leaves_speech_out(spectrum, result))
+        (result, check and decoder.leaves_speech_out(spectrum, result))
         for spectra in by_group
         for spectrum, result in zip(spectra, decoder.decode_speaker(spectra), strict=True)
     ]

@@ -6,18 +6,18 @@ from dataclasses import replace
 from edlasr.corpus.tables import look_alikes, refuse
 from edlasr.errors import UserError
 from edlasr.hmm.graph import renumbered, vocabulary_of
-from edlasr.jobs import Workers
 from edlasr.recognition.clips import Source, analyse
-from edlasr.recognition.environment import examples_for
-from edlasr.recognition.saved import Saved
-from edlasr.recognition.training import require_audible, to_examples
+from edlasr.recognition.labelling import examples_for, to_examples
+from edlasr.recognition.model import Model
+from edlasr.recognition.training import require_audible
 from edlasr.training.presets import PRESETS
 from edlasr.training.settings import MAX_WORDS
+from edlasr.workers import Workers
 
 
-def enroll(saved: Saved, sources: Sequence[Source], spellings: Mapping[str, str], workers: Workers) -> Saved:
+def enroll(model: Model, sources: Sequence[Source], spellings: Mapping[str, str], workers: Workers) -> Model:
     """Takes of words that the model has adapt it to their voice. Words that it lacks are added after its own."""
-    model, preset = saved.model, PRESETS[saved.model.settings.preset]
+    preset = PRESETS[model.settings.preset]
     said = {word for one in sources for word in one.words or ()}
     added = sorted(said - set(model.words))
     words = (*model.words, *added)
@@ -39,17 +39,12 @@ def enroll(saved: Saved, sources: Sequence[Source], spellings: Mapping[str, str]
             replace(one, words=new)
             for one, new in zip(novel, renumbered((one.words for one in novel), used), strict=True)
         ]
-        job = preset.job(own, [words[word] for word in used], model.graph, model.settings, workers)
-        acoustic = preset.add_words(acoustic, job, [used.index(word) for word in range(len(model.words), len(words))])
-    enrolled = replace(
+        plan = preset.plan(own, [words[word] for word in used], model.graph, model.settings, workers)
+        acoustic = preset.add_words(acoustic, plan, [used.index(word) for word in range(len(model.words), len(words))])
+    return replace(
         model,
         words=words,
         spellings={**{word: spellings[word] for word in added if word in spellings}, **model.spellings},
         acoustic=acoustic,
         bigram=model.bigram and model.bigram.extended((one.words for one in novel), len(words)),
-    )
-    return Saved(
-        enrolled,
-        saved.environment and replace(saved.environment, model_id=enrolled.id),
-        None if added else saved.labels,
     )

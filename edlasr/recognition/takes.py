@@ -14,8 +14,8 @@ from edlasr.features.cepstra import DCT
 from edlasr.features.frontend import BANDS, FRAMES_PER_SECOND, MODEL_RATE, FrontEnd
 from edlasr.features.levels import DB, is_silent, prominence
 from edlasr.hmm.search import NO_PATH
-from edlasr.jobs import Workers, batched
 from edlasr.recognition.decoding import Decoder
+from edlasr.workers import Workers, batched
 
 CHUNK_SIZE = 100
 CLIPPED_SHARE = 0.01  # of the samples lie at the peak, beside another that does

@@ -8,20 +8,19 @@ from pathlib import Path
 from edlasr.corpus.tables import look_alikes, refuse
 from edlasr.errors import UserError
 from edlasr.features.cepstra import Cepstra
-from edlasr.features.frontend import FRAMES_PER_SECOND, MODEL_RATE, FrontEnd
+from edlasr.features.frontend import MODEL_RATE, FrontEnd
 from edlasr.features.levels import is_silent
 from edlasr.files import PathLike
 from edlasr.hmm.bigram import Bigram
-from edlasr.jobs import Workers
-from edlasr.recognition.clips import Clip, Source, analyse
+from edlasr.recognition.clips import Source, analyse
+from edlasr.recognition.labelling import to_examples
 from edlasr.recognition.model import Model, graph_of
 from edlasr.training.background import fit_background
 from edlasr.training.examples import Example
 from edlasr.training.excerpts import read_excerpts
 from edlasr.training.presets import PRESETS
 from edlasr.training.settings import TrainSettings
-
-MAX_WORDS_PER_SECOND = 12  # faster than anyone speaks
+from edlasr.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -58,13 +57,13 @@ def train(
     isolated = all(len(one.words) == 1 for one in examples)
     bigram = None if isolated else Bigram.of((one.words for one in examples), len(words))
     graph = graph_of(bigram, len(words), settings)
-    job = preset.job(examples, words, graph, settings, workers, noise)
+    plan = preset.plan(examples, words, graph, settings, workers, noise)
     return Model(
         settings=settings,
         front_end=front_end,
         words=tuple(words),
         spellings={word: spellings[word] for word in words if word in spellings},
-        acoustic=preset.fit(replace(job, background=not_words, checkpoint=checkpoint)),
+        acoustic=preset.fit(replace(plan, background=not_words, checkpoint=checkpoint)),
         bigram=bigram,
         background=recorded,
     )
@@ -77,14 +76,3 @@ def require_audible(examples: Sequence[Example], words: Sequence[str]) -> None:
         if not unheard.isdisjoint(one.words) and not is_silent(one.spectrum):
             unheard -= set(one.words)
     refuse([f"the word {words[word]} has no usable take: all are silence or steady noise" for word in sorted(unheard)])
-
-
-def to_examples(clips: Sequence[Clip], numbers: Mapping[str, int]) -> list[Example]:
-    examples, problems = [], []
-    for clip in clips:
-        words, seconds = tuple(numbers[word] for word in clip.words or ()), len(clip.spectrum) / FRAMES_PER_SECOND
-        if len(words) > 1 + MAX_WORDS_PER_SECOND * seconds:
-            problems.append(f"utterance {clip.id}: {len(words)} words cannot be said in {seconds:.1f} s")
-        examples.append(Example(clip.spectrum, words, clip.speaker))
-    refuse(problems)
-    return examples

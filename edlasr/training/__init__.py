@@ -1,1 +1,1 @@
-"""Maximum-likelihood, adaptive and discriminative training, and learning environments (EDL)."""
+"""Maximum-likelihood, adaptive and discriminative training."""

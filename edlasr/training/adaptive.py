@@ -17,9 +17,9 @@ from edlasr.gmm.models import WordModels
 from edlasr.gmm.scoring import Likelihoods, expand
 from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.topology import Topology
-from edlasr.jobs import Workers
 from edlasr.training.examples import Sums, TrainingSet
 from edlasr.training.viterbi import Expectation, best_path_expectation
+from edlasr.workers import Workers
 
 CHANNEL_PRECISION = np.array([0.5, 1, 1, 2, 2] + [4] * (CEPSTRA - 5), np.float32)
 SILENCE_DROP = 10.0  # in c0: the first silence is lowered, so that the noise has to explain the pauses

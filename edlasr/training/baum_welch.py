@@ -20,8 +20,8 @@ from edlasr.gmm.scoring import Likelihoods, expand
 from edlasr.hmm.graph import WordGraph, Words
 from edlasr.hmm.search import search
 from edlasr.hmm.topology import SILENCE, Topology
-from edlasr.jobs import Workers
 from edlasr.training.examples import Sums, TrainingSet
+from edlasr.workers import Workers
 
 MIN_LOG_RATIO = -40.0  # no state is less likely than this beside a frame's best, so that no path underflows
 UNFINISHED = 1e-250  # the weight of ending before the last state; hmmlearn itself has no final state

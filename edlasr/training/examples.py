@@ -15,7 +15,7 @@ from edlasr.gmm.estimation import estimate
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.graph import WordGraph, Words, list_of, renumbered, vocabulary_of
 from edlasr.hmm.search import stretch
-from edlasr.jobs import Workers, subsample
+from edlasr.workers import Workers, subsample
 
 BATCH_FRAMES = 25_000
 MIN_CLEANER_TAKES = 12

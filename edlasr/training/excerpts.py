@@ -10,7 +10,7 @@ from edlasr.audio.reading import read_audio
 from edlasr.errors import UserError
 from edlasr.features.frontend import FrontEnd
 from edlasr.files import PathLike
-from edlasr.jobs import Workers, subsample
+from edlasr.workers import Workers, subsample
 
 MAX_FILES, MAX_FILE_SECONDS = 500, 1800
 EXCERPT_SECONDS = 1.5  # each is levelled alone, as a word is

@@ -10,9 +10,9 @@ from edlasr.gmm.models import WordModels
 from edlasr.gmm.scoring import Likelihoods, expand
 from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.search import search
-from edlasr.jobs import Workers
 from edlasr.training.examples import Sums, TrainingSet
 from edlasr.training.viterbi import initial_models, viterbi_sums
+from edlasr.workers import Workers
 
 SPEECH_RANGE = np.log(10) * 3.0  # speech lies within 30 dB of its loudest frame
 DURATION_PRIOR = 3.0  # how many utterances' worth of trust there is in the first guess at a word's length

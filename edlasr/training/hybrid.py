@@ -9,8 +9,8 @@ from edlasr.acoustic.network import FULL_WEIGHT, Network, first_outputs
 from edlasr.acoustic.vts import VtsGmm
 from edlasr.arrays import Array
 from edlasr.training.augment import Augmenter, Variety
-from edlasr.training.job import Job
 from edlasr.training.network_data import BATCH_FRAMES, NetworkData, label
+from edlasr.training.plan import TrainingPlan
 
 EPOCHS, MIN_STEPS, MAX_STEPS = 100, 300, 6000
 # A network can take in more variety than the GMMs, and would learn a short noise by heart.
@@ -18,18 +18,18 @@ VARIETY = Variety(max_warp=0.22, max_pace=0.25, min_snr=-4.0, noise_frames=40_00
 HALF_WEIGHT_TAKES = 1.5  # with this many takes of a word, the network gets half of its full weight
 
 
-def add_network(gmm: VtsGmm, job: Job) -> Hybrid:
+def add_network(gmm: VtsGmm, plan: TrainingPlan) -> Hybrid:
     from edlasr.training.network import train_network
 
-    settings, options, takes = job.settings, job.settings.network, label(gmm, job.takes.examples, job.workers)
-    sources = [one.spectrum for one in job.takes.cleaner_half.examples]
-    augmenter = Augmenter.build(sources, job.noises, VARIETY, np.random.default_rng(settings.seed))
-    data = NetworkData(takes, job.background, augmenter, settings.augment, not job.graph.is_one_word, settings.seed)
-    steps = math.ceil((options.epochs or EPOCHS) * job.takes.frame_count / BATCH_FRAMES)
+    settings, options, takes = plan.settings, plan.settings.network, label(gmm, plan.takes.examples, plan.workers)
+    sources = [one.spectrum for one in plan.takes.cleaner_half.examples]
+    augmenter = Augmenter.build(sources, plan.noises, VARIETY, np.random.default_rng(settings.seed))
+    data = NetworkData(takes, plan.background, augmenter, settings.augment, not plan.graph.is_one_word, settings.seed)
+    steps = math.ceil((options.epochs or EPOCHS) * plan.takes.frame_count / BATCH_FRAMES)
     steps = steps if options.epochs else min(max(steps, MIN_STEPS), MAX_STEPS)
     first_output = first_outputs(gmm.word_models.topology)
-    graph = train_network(data, first_output, steps, options, job.workers.count, job.checkpoint)
-    weight = supported_weight(job.takes.occurrences) if options.weight is None else options.weight
+    graph = train_network(data, first_output, steps, options, plan.workers.count, plan.checkpoint)
+    weight = supported_weight(plan.takes.occurrences) if options.weight is None else options.weight
     return Hybrid(gmm.models, gmm.cepstra, gmm.options, network=Network(graph, weight))
 
 

@@ -23,9 +23,9 @@ from edlasr.features.cepstra import FEATURES
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.graph import WordGraph, Words, one_word_of
 from edlasr.hmm.search import Search, leaders, stretch
-from edlasr.jobs import Workers, batched, progress
 from edlasr.training.augment import Augmenter
 from edlasr.training.examples import Example
+from edlasr.workers import Workers, batched, progress
 
 BATCH_WORDS = 128
 MAX_TASKS = 16  # for one batch: each is sent all the models, which smaller tasks would not repay
@@ -78,7 +78,7 @@ class MmiTrainer:
         optimisers = _Adam(start.fast_match), _Adam(start.words)
         models = replace(start, drift=np.zeros(0))  # the workers have no use for it
         for step, batch in enumerate(progress(batches, "discriminative training")):
-            chunks = batched(batch, math.ceil(len(batch) / min(workers.size, MAX_TASKS)))
+            chunks = batched(batch, math.ceil(len(batch) / min(workers.count, MAX_TASKS)))
             task = partial(self._gradients, replace(acoustic, models=models))
             gradients = zip(*workers.map(task, chunks), strict=True)
             rate = first_rate * min(1, 1.5 * (1 - step / len(batches)))

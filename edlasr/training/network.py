@@ -17,12 +17,12 @@ from edlasr.acoustic.network import SILENCE_OUTPUT
 from edlasr.acoustic.options import NetworkOptions
 from edlasr.archive import load_archive, save_archive
 from edlasr.arrays import Array
-from edlasr.jobs import progress
 from edlasr.sources import source_digest
 from edlasr.training.muon import Muon
 from edlasr.training.network_data import Batch, NetworkData
 from edlasr.training.network_loss import NO_LABEL, network_loss
 from edlasr.training.tdnn import Tdnn, to_onnx
+from edlasr.workers import progress
 
 MATRIX_RATE, OTHER_RATE, WEIGHT_DECAY = 0.006, 0.003, 0.05  # Muon trains the hidden matrices, and AdamW the rest
 WARM_UP = 0.05  # the rates rise over this share of the steps, and then fall to 0 in a straight line

@@ -14,11 +14,11 @@ from edlasr.features.frontend import BANDS
 from edlasr.features.levels import prominence, spectrum_of
 from edlasr.hmm.graph import list_of
 from edlasr.hmm.search import stretch
-from edlasr.jobs import Workers, batched
 from edlasr.training.augment import ADDED, Augmenter
 from edlasr.training.examples import Example
 from edlasr.training.network_loss import NO_LABEL
 from edlasr.training.non_words import non_word
+from edlasr.workers import Workers, batched
 
 BATCH_FRAMES = 5120
 CHUNK_SIZE = 200

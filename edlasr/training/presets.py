@@ -1,4 +1,4 @@
-"""The presets: how each sizes its word models, trains them, and learns an environment for them."""
+"""The presets: how each sizes its word models, trains them, and enrols words and voices."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,20 +16,18 @@ from edlasr.features.cepstra import Cepstra
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.topology import SILENCE
-from edlasr.jobs import Workers, subsample
 from edlasr.training.adaptive import AdaptiveTrainer
 from edlasr.training.augment import Augmenter, Variety
-from edlasr.training.edl_features import FeatureObjective, fit_clean_speech
-from edlasr.training.edl_models import ModelObjective
+from edlasr.training.clean_speech import fit_clean_speech
 from edlasr.training.examples import Example, TrainingSet
 from edlasr.training.flat_start import first_alignment
 from edlasr.training.hybrid import add_network
-from edlasr.training.job import Job
-from edlasr.training.mce import Objective
 from edlasr.training.mmi import MmiTrainer
+from edlasr.training.plan import TrainingPlan
 from edlasr.training.settings import MAX_STATES, MAX_WORDS, TrainSettings
 from edlasr.training.viterbi import train_viterbi
 from edlasr.training.voice import adapt_plain_to_voice, adapt_vts_to_voice
+from edlasr.workers import Workers, subsample
 
 MIN_STATES, MIN_GAUSSIANS = 5, 2
 SILENCE_GAUSSIANS, FAST_MATCH_SILENCE_GAUSSIANS = 16, 4
@@ -58,12 +56,11 @@ class Preset:
     max_gaussians: int
     prior_frames: float
     baum_welch: int
-    fit: Callable[[Job], AcousticModel]
-    add_words: Callable[[Any, Job, Sequence[int]], AcousticModel]
+    fit: Callable[[TrainingPlan], AcousticModel]
+    add_words: Callable[[Any, TrainingPlan, Sequence[int]], AcousticModel]
     adapt_to_voice: Callable[[Any, Sequence[Example], Workers], AcousticModel]
-    objective: Callable[[Any, WordGraph], Objective]
 
-    def job(
+    def plan(
         self,
         examples: Sequence[Example],
         words: Sequence[str],
@@ -71,7 +68,7 @@ class Preset:
         settings: TrainSettings,
         workers: Workers,
         noises: Sequence[Array] = (),
-    ) -> Job:
+    ) -> TrainingPlan:
         """`noises` are spectra of recorded noise, for varying the takes."""
         in_order = sorted(examples, key=lambda one: one.words)
         data = takes = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
@@ -88,7 +85,7 @@ class Preset:
         states = np.rint(lengths / frames_per_state).astype(int).clip(MIN_STATES, MAX_STATES)
         mixtures = np.clip(takes.occurrences // self.takes_per_gaussian, MIN_GAUSSIANS, self.max_gaussians)
         states[:], mixtures[:] = settings.states or states, settings.mixtures or mixtures
-        return Job(
+        return TrainingPlan(
             takes=takes,
             augmenter=augmenter,
             data=data,
@@ -113,34 +110,34 @@ def _room_copies(examples: Sequence[Example], augmenter: Augmenter, rng: np.rand
     return [replace(one, spectrum=augmenter.reverberate(one.spectrum, rng)) for one in chosen]
 
 
-def _plain_models(job: Job) -> WordModels:
+def _plain_models(plan: TrainingPlan) -> WordModels:
     from edlasr.training.baum_welch import train_baum_welch
 
-    models = train_viterbi(job.data, job.initial_models(), job.sizes, job.settings.seed, job.workers)
-    return train_baum_welch(job.data, models, job.baum_welch, job.workers)
+    models = train_viterbi(plan.data, plan.initial_models(), plan.sizes, plan.settings.seed, plan.workers)
+    return train_baum_welch(plan.data, models, plan.baum_welch, plan.workers)
 
 
-def _fit_paper(job: Job) -> PlainGmm:
-    return PlainGmm(_plain_models(job), job.data.cepstra, fit_clean_speech(job.data.examples, job.settings.seed))
+def _fit_paper(plan: TrainingPlan) -> PlainGmm:
+    return PlainGmm(_plain_models(plan), plan.data.cepstra, fit_clean_speech(plan.data.examples, plan.settings.seed))
 
 
-def _add_paper_words(acoustic: PlainGmm, job: Job, chosen: Sequence[int]) -> PlainGmm:
-    """`chosen` are the words of the job that are added."""
-    models = acoustic.word_models.extended(_plain_models(job).subset(chosen))
+def _add_paper_words(acoustic: PlainGmm, plan: TrainingPlan, chosen: Sequence[int]) -> PlainGmm:
+    """`chosen` are the words of the plan that are added."""
+    models = acoustic.word_models.extended(_plain_models(plan).subset(chosen))
     return PlainGmm(models, acoustic.cepstra, acoustic.clean_speech)
 
 
-def _adaptive_trainer(job: Job) -> AdaptiveTrainer:
-    small = np.ones_like(job.sizes)
+def _adaptive_trainer(plan: TrainingPlan) -> AdaptiveTrainer:
+    small = np.ones_like(plan.sizes)
     small[SILENCE] = FAST_MATCH_SILENCE_GAUSSIANS
-    start = train_viterbi(job.cleaner, job.initial_models(), small, job.settings.seed, job.workers)
-    return AdaptiveTrainer(job.data, start, job.settings.vts, job.workers)
+    start = train_viterbi(plan.cleaner, plan.initial_models(), small, plan.settings.seed, plan.workers)
+    return AdaptiveTrainer(plan.data, start, plan.settings.vts, plan.workers)
 
 
-def _add_best_words(acoustic: VtsGmm, job: Job, chosen: Sequence[int]) -> VtsGmm:
+def _add_best_words(acoustic: VtsGmm, plan: TrainingPlan, chosen: Sequence[int]) -> VtsGmm:
     """The new words are trained by maximum likelihood alone, as there are no takes of the others to compete."""
     old = acoustic.models
-    new = _adaptive_trainer(job).train(job.sizes, job.baum_welch, job.settings.seed)
+    new = _adaptive_trainer(plan).train(plan.sizes, plan.baum_welch, plan.settings.seed)
     handicap = NEW_WORD_HANDICAP if old.drift.any() else 0.0
     fast_match = old.fast_match.extended(_matched(new.fast_match.subset(chosen), old.fast_match, handicap))
     words = old.words.extended(_matched(new.words.subset(chosen), old.words, handicap))
@@ -157,19 +154,19 @@ def _matched(new: WordModels, old: WordModels, handicap: float) -> WordModels:
     return replace(widened, log_weights=new.log_weights - np.float32(handicap))
 
 
-def _fit_best(job: Job) -> VtsGmm:
-    takes, settings = job.takes, job.settings
-    models = _adaptive_trainer(job).train(job.sizes, job.baum_welch, settings.seed)
+def _fit_best(plan: TrainingPlan) -> VtsGmm:
+    takes, settings = plan.takes, plan.settings
+    models = _adaptive_trainer(plan).train(plan.sizes, plan.baum_welch, settings.seed)
     words = takes.occurrences.sum()
     presented = max(np.clip(EPOCHS * words, *PRESENTED_WORDS), min(SMALL_EPOCHS * words, SMALL_PRESENTED_WORDS))
     epochs = presented / words if settings.epochs is None else settings.epochs
-    trainer = MmiTrainer(job.graph, job.augmenter if settings.augment else None, settings.seed)
+    trainer = MmiTrainer(plan.graph, plan.augmenter if settings.augment else None, settings.seed)
     acoustic = VtsGmm(models, takes.cepstra, settings.vts)
-    return trainer.train(acoustic, takes.examples, math.ceil(epochs * len(takes.examples)), job.workers)
+    return trainer.train(acoustic, takes.examples, math.ceil(epochs * len(takes.examples)), plan.workers)
 
 
-def _fit_hybrid(job: Job) -> AcousticModel:
-    return add_network(_fit_best(job), job)
+def _fit_hybrid(plan: TrainingPlan) -> AcousticModel:
+    return add_network(_fit_best(plan), plan)
 
 
 def _refuse_new_words(*_: object) -> AcousticModel:
@@ -192,7 +189,6 @@ PRESETS = {
         fit=_fit_best,
         add_words=_add_best_words,
         adapt_to_voice=adapt_vts_to_voice,
-        objective=ModelObjective,
     ),
     "paper": Preset(
         c0=False,
@@ -206,7 +202,6 @@ PRESETS = {
         fit=_fit_paper,
         add_words=_add_paper_words,
         adapt_to_voice=adapt_plain_to_voice,
-        objective=FeatureObjective,
     ),
 }
 PRESETS["hybrid"] = replace(PRESETS["best"], max_words=MAX_HYBRID_WORDS, fit=_fit_hybrid, add_words=_refuse_new_words)

@@ -14,8 +14,8 @@ from edlasr.gmm.scoring import Likelihoods, expand
 from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.search import search
 from edlasr.hmm.topology import SILENCE, Topology
-from edlasr.jobs import Workers
 from edlasr.training.examples import Sums, TrainingSet
+from edlasr.workers import Workers
 
 FIRST_PASSES = 4
 PASSES_PER_SPLIT = 2

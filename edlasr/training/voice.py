@@ -10,9 +10,9 @@ from edlasr.acoustic.vts import VtsGmm, speaker_statistics
 from edlasr.compensation.speaker import StateShifts, transform_means
 from edlasr.gmm.estimation import moments
 from edlasr.hmm.graph import list_of
-from edlasr.jobs import Workers
 from edlasr.training.examples import Example, TrainingSet
 from edlasr.training.viterbi import viterbi_sums
+from edlasr.workers import Workers
 
 TRANSFORM_ROUNDS, SHIFT_ROUNDS = 2, 2
 MAP_FRAMES, MAP_ROUNDS = 3.0, 2  # how many frames a plain model's own mean is worth

@@ -3,15 +3,24 @@
 #
 #   run.sh [--speech DIR] [--noise-dir DIR] [--realisations N] [--exp DIR] [--config FILE] [--nj N]
 #
-#   Stage 0  mix, denoise and measure   exp/results.json, exp/plots/spectrograms.png
-#   Stage 1  report                     exp/RESULTS.md, exp/plots/quality.png
-#
-# conf/default.yaml lists the settings.
-set -euo pipefail
+# ../isolated_words/run.sh explains `job`, and conf/default.yaml lists the settings.
+# shellcheck disable=SC2154
 
-here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-# shellcheck source=recipes/setup.sh
-source "$here/../setup.sh"
+if ! declare -F job >/dev/null; then # started by hand, so hand over to the runner
+    here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+    # shellcheck source=recipes/setup.sh
+    command -v edlasr >/dev/null || { source "$here/../setup.sh" && use_venv synth,quality; } || exit
+    exec edlasr recipe denoising --script "${BASH_SOURCE[0]}" --exp "$here/exp" "$@"
+fi
 
-need_edlasr synth,quality
-exec edlasr recipe denoising --exp "$here/exp" "$@"
+if stage 0 "denoise and measure"; then
+    for noise in $noises; do
+        options_of "$noise"
+        [[ $noise != "$pictured" ]] || options+=(--examples "$exp/examples")
+        job all quality "$speech" -o "$exp/trials/$noise.json" --seed "$seed" "${options[@]}" --jobs "$nj"
+    done
+fi
+
+if stage 1 "report"; then
+    job all report "$exp"
+fi

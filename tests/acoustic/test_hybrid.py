@@ -13,9 +13,9 @@ from edlasr import NetworkOptions, Recognizer, UserError
 from edlasr.acoustic.network import network_input
 from edlasr.acoustic.vts import VtsGmm
 from edlasr.corpus.noise import add_noise
+from edlasr.edl.saved import Saved
 from edlasr.hmm.graph import list_of
 from edlasr.recognition.decoding import Decoder
-from edlasr.recognition.saved import Saved
 from edlasr.training import settings
 
 pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="training a network needs the `hybrid` extra")

@@ -1,18 +1,19 @@
 import json
+import os
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from distributed import Client
 
 from edlasr import UserError
 from edlasr.cli.main import main
-from edlasr.jobs import Workers
+from edlasr.experiment.pool import Pool
 
 CONFIG = "synthetic: {voices: 8, words: [bat, cat, hat, mat]}\nsnrs: [5]\nadapt: {iterations: 2}\n"
 
@@ -59,17 +60,15 @@ def test_waiting_relative_paths_and_a_lost_scheduler(cluster, tmp_path, monkeypa
     (tmp_path / "here").mkdir()
     monkeypatch.chdir(tmp_path / "here")
     Path("name").write_text("found")
-    workers = Workers(scheduler=cluster.address)
-    with ThreadPoolExecutor(1) as pool:
-        texts = pool.submit(list, workers.map(Path.read_text, [Path("name")]))
-        wait_for(lambda: "no workers yet" in caplog.text)
-        cluster.add_worker()
-        assert texts.result(200) == ["found"]
-    results = workers.map(time.sleep, [0, 100])
-    next(results)
+    pool = Pool.of(None, cluster.address)
+    assert "no workers yet" in caplog.text
+    pool.submit("reading", Path("name").read_text)
+    cluster.add_worker()
+    assert pool.next_finished() == ("reading", "found")
+    pool.submit("sleeping", partial(time.sleep, 100))
     cluster.scheduler.kill()
-    with pytest.raises(UserError, match="lost the Dask scheduler"):
-        next(results)
+    with pytest.raises(UserError, match="lost the Dask scheduler"), closing(pool):
+        pool.next_finished()
 
 
 def test_a_cluster_gives_the_local_results_although_a_worker_is_killed(cluster, start, tmp_path):
@@ -79,10 +78,11 @@ def test_a_cluster_gives_the_local_results_although_a_worker_is_killed(cluster, 
     assert main([*recipe, str(tmp_path / "local"), "--nj", "2"]) == 0
 
     run = start("edlasr", *recipe, tmp_path / "cluster", "--scheduler", cluster.address)
-    wait_for(lambda: run.poll() is not None or (tmp_path / "cluster" / "models" / "cmn.model").exists())
-    time.sleep(0.5)
-    assert run.poll() is None
-    workers[0].kill()
+    with Client(cluster.address, set_as_default=False) as client:
+        wait_for((tmp_path / "cluster" / "log" / "models" / "best.model.log").exists)
+        process_of = client.run(os.getpid)
+        busy = next(process_of[address] for address, tasks in client.processing().items() if tasks)
+    next(worker for worker in workers if worker.pid == busy).kill()
     assert run.wait(300) == 0
     for name in "results.json", "models/best.model", "env/model-edl/street_5.env":
         assert (tmp_path / "cluster" / name).read_bytes() == (tmp_path / "local" / name).read_bytes()

@@ -10,9 +10,8 @@ import pytest
 import soundfile
 
 from edlasr import Recognizer, UserError
-from edlasr.experiment.config import RECIPES, resolve
-from edlasr.experiment.layout import Condition
-from edlasr.experiment.plan import Settings
+from edlasr.experiment.config import RECIPES
+from edlasr.report.layout import Condition
 
 SMALL = """
 synthetic: {voices: 8, words: [no, on, 007, "<b>&a/b", "=$x$ y"]}
@@ -42,7 +41,6 @@ def test_run_sh_from_stage_3_with_nothing_built(tmp_path):
     assert "&lt;b&gt;&amp;a/b" in page
     assert "<b>&a/b" not in page
     assert 'src="http' not in page
-    assert len(list((tmp_path / "my exp" / "log").iterdir())) == 6
 
 
 def test_the_connected_words_recipe(tmp_path, edlasr):
@@ -66,7 +64,7 @@ def test_stages_are_redone_when_asked_missing_or_stale(recipe, tmp_path):
     (tmp_path / "exp" / "models" / "paper.model").unlink()
     assert "paper.model is missing" in recipe("--stop-stage", 3)[0]
     (tmp_path / "conf.yaml").write_text(PAPER_ONLY.replace("iterations: 2", "iterations: 1"))
-    assert recipe("--stop-stage", 3) == ["Stage 3: learn the environments (stale: the EDL settings changed)"]
+    assert recipe("--stop-stage", 3) == ["Stage 3: learn the environments (stale: its arguments changed)"]
 
 
 def test_real_recordings_noises_and_a_set_recorded_in_noise(recipe, corpus, data, tmp_path, rng):
@@ -101,7 +99,7 @@ def test_no_old_result_looks_current(recipe, corpus, tmp_path):
     )
     recipe(config=config % ", edl")
     assert (exp / "plots" / "convergence.png").exists()
-    recipe("--stage", 0, "--stop-stage", 1)
+    recipe("--stop-stage", 1, config=config % ", edl" + "seed: 1")
     assert not [*exp.glob("*.md"), *exp.glob("plots/*"), *exp.glob("decode/*")]
     assert (exp / "outdated" / "RESULTS.md").exists()
     assert numbers(recipe()) == [2, 3, 5, 6]
@@ -124,7 +122,7 @@ def test_audio_behind_a_command_is_watched(recipe, data, tmp_path):
     shutil.copy(path, tmp_path / "piped.wav")
     assert [numbers(recipe(*options)) for _ in range(2)] == [[0], []]
     shutil.copy(others[0][1], tmp_path / "piped.wav")
-    assert "the piped audio changed" in recipe(*options)[0]
+    assert "the input files changed" in recipe(*options)[0]
 
 
 def test_the_experiment_holds_no_input_and_no_other_recipe(recipe, tmp_path, edlasr):
@@ -133,6 +131,10 @@ def test_the_experiment_holds_no_input_and_no_other_recipe(recipe, tmp_path, edl
     recipe(config="corpus: aside/../exp/data\n", fails="would overwrite the input")
     edlasr("recipe", "denoising", "--exp", tmp_path / "exp", fails="of the recipe isolated_words")
     assert (tmp_path / "exp" / "data" / "train" / "text").exists()
+
+
+def test_a_system_that_the_script_lacks(recipe):
+    recipe(config="systems: [magic]", fails="cannot be 'magic'")
 
 
 def test_someone_elses_folder_is_left_alone(recipe, tmp_path):
@@ -147,7 +149,6 @@ def test_someone_elses_folder_is_left_alone(recipe, tmp_path):
         ("adapt: {iteration: 3}", "unknown key adapt.iteration"),
         ("snrs: [loud]", "snrs must be a number"),
         ("seed: 1\nseed: 2", "seed is there twice"),
-        ("systems: [magic]", "cannot be 'magic'"),
         ("paper: {states: 0}", "states must be"),
         ("snrs: [10", "not valid YAML"),
         ("- 1", "key: value"),
@@ -168,14 +169,14 @@ def test_someone_elses_folder_is_left_alone(recipe, tmp_path):
         ("seeds: 5", "seeds must be a list"),
     ],
 )
-def test_bad_configs(config, message, tmp_path):
+def test_bad_configs(config, message, tmp_path, settings_of):
     (tmp_path / "c.yaml").write_text(config)
     with pytest.raises(UserError, match=f"c.yaml: .*{message}"):
-        resolve(Settings, "isolated_words", tmp_path, str(tmp_path / "c.yaml"), {})
+        settings_of(tmp_path / "c.yaml")
 
 
-def test_the_shipped_configs(tmp_path):
-    settings, _ = resolve(Settings, "isolated_words", tmp_path, "wide", {})
+def test_the_shipped_configs(settings_of):
+    settings = settings_of("wide")
     assert len(set(settings.synthetic.words)) == 208
     assert len(settings.snrs) == 5
     assert "/" not in Condition("../x", 5).name

@@ -11,11 +11,10 @@ import soundfile
 
 from edlasr import Recognizer, UserError
 from edlasr.corpus.datadir import read_datadir
-from edlasr.experiment.config import RECIPES, resolve
-from edlasr.experiment.denoisers import UserFunction
-from edlasr.experiment.plan import Settings
-from edlasr.recognition.environment import Environment
-from edlasr.recognition.saved import Saved
+from edlasr.edl.environment import Environment
+from edlasr.edl.saved import Saved
+from edlasr.experiment.config import RECIPES
+from edlasr.features.enhancement import enhancer_for
 
 TONES = {"low": 0.5, "middle": 1.2, "high": 2.0}  # radians per sample
 NOTCH = """
@@ -84,9 +83,9 @@ def test_the_mce_settings_reach_mce(recipe, base, tmp_path):
     learnt = Environment.load(tmp_path / "exp" / "env" / "edl" / "middle_-5.env", model).learnt
     assert (learnt.kept, learnt.held_out, len(learnt.steps)) == ("mce", {}, 3)
     assert [name for name, start in learnt.steps[0].items() if np.any(start != learnt.steps[-1][name])] == ["channel"]
-    settings, _ = resolve(Settings, "isolated_words", tmp_path / "exp", None, {})
-    adapting = settings.adapting(settings.chosen[0])
-    assert (adapting.slope, adapting.offset, adapting.step, adapting.seed) == (0.5, 0.1, 2, 7)
+    command = (tmp_path / "exp" / "log" / "env" / "edl" / "middle_-5.env.log").read_text().split()
+    assert {"--slope=0.5", "--offset=0.1", "--step=2.0"} <= set(command)
+    assert command[command.index("--seed") + 1] == "7"
 
 
 def test_a_users_denoiser(recipe, base, tmp_path):
@@ -97,12 +96,12 @@ def test_a_users_denoiser(recipe, base, tmp_path):
     assert rates["custom"] < rates["baseline"] / 2
     (model,) = (tmp_path / "exp" / "denoised" / "models").iterdir()
     assert Recognizer.load(model).denoise is None
-    assert "mine.py:notch" in (tmp_path / "exp" / "denoised" / "README.txt").read_text()
+    assert "mine.py:notch" in (tmp_path / "exp" / "denoised" / "data" / "train" / "README.txt").read_text()
 
     (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()\n{NOTCH}")
     recipe(fails="which is code; if you trust it, name it again with --config")
     assert not (tmp_path / "ran").exists()
-    assert "the denoiser changed" in recipe("--stop-stage", 4, config=config)[0]
+    assert "mine.py changed" in recipe("--stop-stage", 4, config=config)[0]
 
     recipe("--denoise", "lsa")
     assert [row["system"] for row in rows_of(tmp_path / "exp")] == ["baseline", "lsa"] * 2
@@ -112,10 +111,10 @@ def test_a_users_denoiser(recipe, base, tmp_path):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("def f(x, rate):\n    return 1 / 0", "mine.py, line 2: the denoiser failed with ZeroDivisionError"),
-        ("def f(x, rate):\n    raise SystemExit", "line 2: the denoiser failed with SystemExit"),
-        ("def f(x): return x", "mine.py:f: the denoiser failed with TypeError"),
-        ("import no_such_thing", "line 1: the denoiser failed with ModuleNotFoundError"),
+        ("def f(x, rate):\n    return 1 / 0", "mine.py, line 2: the function failed with ZeroDivisionError"),
+        ("def f(x, rate):\n    raise SystemExit", "line 2: the function failed with SystemExit"),
+        ("def f(x): return x", "mine.py:f: the function failed with TypeError"),
+        ("import no_such_thing", "line 1: the function failed with ModuleNotFoundError"),
         ("def f(", "SyntaxError"),
         ("g = 1", "has no function called f"),
         ("def f(x, rate): pass", "it returned NoneType"),
@@ -127,10 +126,10 @@ def test_a_users_denoiser(recipe, base, tmp_path):
 def test_a_denoiser_that_goes_wrong(source, message, tmp_path):
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(UserError, match=message):
-        UserFunction(tmp_path / "mine.py", "f")(np.ones(8000, np.float32), 8000)
+        enhancer_for(f"{tmp_path}/mine.py:f", [])(np.ones(8000, np.float32), 8000)
 
 
-def test_seeds_are_whole_runs_with_their_spread_in_the_table(recipe, data, tmp_path):
+def test_seeds_are_whole_runs_with_their_spread_in_the_table(recipe, data, tmp_path, settings_of):
     config = f"corpus: {data}\nsnrs: 15\nrooms: []\nsystems: baseline\n"
     recipe(config=config + "seeds: [4, 5, 6]")
     rows = rows_of(tmp_path / "exp")
@@ -139,10 +138,7 @@ def test_seeds_are_whole_runs_with_their_spread_in_the_table(recipe, data, tmp_p
     assert f"{statistics.mean(rates):.1f} ± {statistics.stdev(rates):.1f}" in (tmp_path / "exp/RESULTS.md").read_text()
 
     (tmp_path / "again.yaml").write_text(json.loads((tmp_path / "exp" / "setup.json").read_text())["config"])
-    original, again = (
-        resolve(Settings, "isolated_words", tmp_path, str(tmp_path / name), {})[0]
-        for name in ("conf.yaml", "again.yaml")
-    )
+    original, again = (settings_of(tmp_path / name) for name in ("conf.yaml", "again.yaml"))
     assert again == original != replace(original, seeds=None)
 
     recipe(config=config + "seed: 5")
@@ -150,7 +146,7 @@ def test_seeds_are_whole_runs_with_their_spread_in_the_table(recipe, data, tmp_p
     assert not (tmp_path / "exp" / "seeds").exists()
 
 
-def test_the_configs_in_the_manual(tmp_path):
+def test_the_configs_in_the_manual(tmp_path, settings_of):
     for config in re.findall("```yaml\n(.*?)```", (RECIPES.parent / "docs" / "recipes.md").read_text(), re.DOTALL):
         (tmp_path / "c.yaml").write_text(config)
-        assert resolve(Settings, "isolated_words", tmp_path, str(tmp_path / "c.yaml"), {})[0].chosen
+        assert settings_of(tmp_path / "c.yaml").chosen

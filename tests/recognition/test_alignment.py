@@ -12,10 +12,10 @@ from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.noise import add_noise
 from edlasr.corpus.tables import to_token
 from edlasr.corpus.utterance import Waveform
-from edlasr.jobs import ONE_WORKER
 from edlasr.recognition import anchors
 from edlasr.recognition.alignment import align
 from edlasr.recognition.decoding import Decoder
+from edlasr.workers import ONE_WORKER
 
 RATE = 8000
 

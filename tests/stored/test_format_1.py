@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from edlasr import NoiseModel, Recognizer, denoise
+from edlasr.edl.environment import decoder_in
 from edlasr.recognition.decoding import Decoder
 
 STORED = Path(__file__).parent / "format_1"
@@ -28,7 +29,7 @@ def test_scores_and_probabilities(name):
     preset = name.removesuffix("_env")
     environment = STORED / f"{preset}.env" if name != preset else None
     recognizer = Recognizer.load(STORED / f"{preset}.model", environment, sample_rate=8000)
-    decoder = Decoder.of(recognizer.model_, None, recognizer.environment_)
+    decoder = decoder_in(recognizer.model_, recognizer.environment_)
     if environment:  # its last step, whether or not that was kept
         decoder = replace(
             decoder, acoustic=decoder.model.acoustic.in_environment(recognizer.environment_.learnt.steps[-1])

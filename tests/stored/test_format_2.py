@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from edlasr import Recognizer, UserError
-from edlasr.recognition.decoding import Decoder
+from edlasr.edl.environment import decoder_in
 
 STORED = Path(__file__).parent / "format_2"
 EXPECTED = dict(np.load(STORED / "expected.npz"))
@@ -19,7 +19,7 @@ EXPECTED = dict(np.load(STORED / "expected.npz"))
 def test_scores(name):
     preset = name.removesuffix("_env")
     recognizer = Recognizer.load(STORED / f"{preset}.model", STORED / f"{preset}.env" if name != preset else None)
-    decoder, front_end = Decoder.of(recognizer.model_, None, recognizer.environment_), recognizer.model_.front_end
+    decoder, front_end = decoder_in(recognizer.model_, recognizer.environment_), recognizer.model_.front_end
     spectra = [front_end.spectrum(np.float32(EXPECTED[f"clip_{number}"] / 32768), 8000) for number in range(3)]
     np.testing.assert_allclose([decoder.decode(one).scores for one in spectra], EXPECTED[name], atol=0.1, rtol=0)
 

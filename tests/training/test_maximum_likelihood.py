@@ -9,13 +9,13 @@ from scipy.special import logsumexp
 from edlasr import Recognizer, UserError
 from edlasr.gmm.scoring import Likelihoods, expand
 from edlasr.hmm.graph import list_of
-from edlasr.jobs import ONE_WORKER
 from edlasr.training import baum_welch
 from edlasr.training.adaptive import AdaptiveTrainer
 from edlasr.training.baum_welch import forward_backward_expectation, to_hmmlearn, train_baum_welch
 from edlasr.training.examples import TrainingSet
 from edlasr.training.flat_start import first_alignment
 from edlasr.training.viterbi import initial_models, train_viterbi, viterbi_sums
+from edlasr.workers import ONE_WORKER
 
 
 def test_hmmlearns_occupancies_against_every_path_through_a_string(random_models, rng):

@@ -8,11 +8,11 @@ from kaldialign import edit_distance
 from edlasr import Recognizer, UserError
 from edlasr.features.frontend import band_centres
 from edlasr.features.levels import quiet_level
-from edlasr.jobs import ONE_WORKER, Workers
 from edlasr.training import augment, mmi
 from edlasr.training.augment import Augmenter, Variety
 from edlasr.training.excerpts import read_excerpts
 from edlasr.training.mmi import MmiTrainer, boosted_posteriors
+from edlasr.workers import ONE_WORKER, Workers
 
 
 @pytest.mark.parametrize("connected", [False, True])

@@ -3,6 +3,8 @@
 
 corpus:       # a folder of audio, a CSV manifest or Kaldi data directories; empty for the synthetic corpus
 pattern:      # reads words and speakers from file names, as in "{word}_{speaker}_{take}"
+corpus_name:  # for the report
+corpus_credit: # likewise: its authors and licence
 
 noise_dir:    # noise recordings; empty to generate the noises
 noises:       # from noise_dir, or from white, pink, car, cockpit, street and babble; empty for all of it, or street
@@ -22,8 +24,8 @@ systems: [baseline, cmn, vts, edl, mpe, mpe+edl, model-vts, model-edl] # and hyb
 denoise:      # mpe-1-g, mpe-2-g, lsa, wiener, bnmf or FILE.py:FUNCTION; mpe and mpe+edl run only when this is set
 
 # Keys that are left out here take the library's defaults.
-paper: {}     # states, mixtures, baum_welch, lm_weight, word_penalty: as for `edlasr train`
-best: {}      # the same, and epochs, augment, and vts: {phase, max_warp, speech_passes, shortlist, finalists, ...}
+paper: {}     # any option of `edlasr train`: states, mixtures, baum_welch, lm_weight, word_penalty, background
+best: {}      # the same, and epochs, augment, noise_dir, and vts: {phase, max_warp, speech_passes, shortlist, finalists, ...}
 hybrid: {}    # the same, and network: {width, layers, epochs, weight}
 adapt: {}     # iterations, words, slope, offset, step, parameters, check: as for `edlasr adapt`
 seed: 0

@@ -1,0 +1,144 @@
+"""Environmental discrimination learning: start, choose the confusable words, descend, and cross-validate the step."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from edlasr.arrays import Array
+from edlasr.compensation.environment import Parameters
+from edlasr.edl.environment import Learnt
+from edlasr.edl.folds import folds_by_speaker
+from edlasr.edl.mce import Objective, descend, frames_per_word, free_steps, loss
+from edlasr.edl.settings import AdaptSettings
+from edlasr.hmm.graph import Words
+from edlasr.training.examples import Example
+from edlasr.workers import ONE_WORKER, Workers, batched, subsample
+
+FOLDS = 3
+MAX_HELD_OUT = 200  # examples that are scored in each fold
+SHARES = {"start": 0.0, "half of mce": 0.5, "mce": 1.0}  # the candidates: how much of MCE's step each takes
+FULL_STEP_LOSS = 0.03  # under this the steps shrink: GPD scales its gradients up, and would chase the few near errors
+STANDARD_ERRORS = 2.0  # of a clear difference
+CHUNK_SIZE = 100
+
+
+def learn(objective: Objective, examples: Sequence[Example], settings: AdaptSettings, workers: Workers) -> Learnt:
+    """With no iterations this is the maximum-likelihood start, unchecked: the control for EDL."""
+    free_steps(objective, settings)  # refuses parameters that the model lacks, before any work
+    start = objective.start(examples)
+    if not settings.iterations:
+        return Learnt("start", [start], [], [], {})
+    margins, competitors = misclassifications(objective, examples, start, workers)
+    fit = _Fit(objective, examples, competitors, loss(margins, settings), settings)
+    folds = folds_by_speaker(examples, FOLDS) if settings.check else []
+    tasks: list[Callable[[], Any]] = [
+        partial(fit.on_all, start),
+        *(partial(fit.held_out_losses, fold) for fold in folds),
+    ]
+    learnt, *by_fold = workers.run(tasks, "MCE/GPD")
+    if not by_fold:
+        return learnt
+    losses = {name: np.concatenate([fold[name] for fold in by_fold]) for name in by_fold[0]}
+    chosen = choose(losses)
+    return replace(
+        learnt,
+        kept=chosen if chosen in ("none", "start") else "mce",
+        share=SHARES.get(chosen, 0.0),
+        held_out={name: float(own.mean()) for name, own in losses.items()},
+    )
+
+
+def choose(losses: dict[str, Array]) -> str:
+    """The candidate to keep, from each one's loss on every held-out example.
+
+    A doubtful step is halved and not discarded: all of it is taken only if that clearly beats no environment. The
+    folds learn from fewer speakers than the final fit, and so understate what MCE is worth. The bare start is therefore
+    kept only if it clearly beats every other candidate.
+    """
+    if all(_is_clearly_lower(losses["start"], losses[name]) for name in losses if name != "start"):
+        return "start"
+    lowest = min(("none", "half of mce", "mce"), key=lambda name: losses[name].mean())
+    return "half of mce" if lowest == "mce" and not _is_clearly_lower(losses["mce"], losses["none"]) else lowest
+
+
+def _is_clearly_lower(losses: Array, others: Array) -> bool:
+    gains = others - losses
+    return bool(gains.mean() > STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    """`competitors` and `losses` are each example's, at the start. They choose the confusable words."""
+
+    objective: Objective
+    examples: Sequence[Example]
+    competitors: Sequence[Words]
+    losses: Array
+    settings: AdaptSettings
+
+    def on_all(self, start: Parameters) -> Learnt:
+        return self._on(list(range(len(self.examples))), start)
+
+    def held_out_losses(self, fold: Sequence[int]) -> dict[str, Array]:
+        """Of each candidate on the examples of one fold, after learning from the others alone."""
+        others = sorted(set(range(len(self.examples))) - set(fold))
+        learnt = self._on(others, self.objective.start([self.examples[index] for index in others]))
+        unseen = [self.examples[index] for index in subsample(fold, MAX_HELD_OUT)]
+        candidates = {"none": None} | {name: learnt.part_way(share) for name, share in SHARES.items()}
+        return {
+            name: loss(misclassifications(self.objective, unseen, theta, ONE_WORKER)[0], self.settings)
+            for name, theta in candidates.items()
+        }
+
+    def _on(self, chosen: list[int], start: Parameters) -> Learnt:
+        truths, competitors = [self.examples[i].words for i in chosen], [self.competitors[i] for i in chosen]
+        confusable = confusable_words(truths, competitors, self.losses[chosen], self.settings.words)
+        trained_on = [i for i, truth in zip(chosen, truths, strict=True) if not set(truth).isdisjoint(confusable)]
+        caution = min(self.losses[trained_on].sum() / max(len(trained_on), 1) / FULL_STEP_LOSS, 1)
+        settings = replace(self.settings, step=self.settings.step * float(caution))
+        descent = descend(self.objective, [self.examples[i] for i in trained_on], start, settings)
+        return Learnt("mce", [start, *descent], confusable, trained_on, {})
+
+
+def misclassifications(
+    objective: Objective, examples: Sequence[Example], theta: Parameters | None, workers: Workers
+) -> tuple[Array, list[Words]]:
+    """For each example, d (above 0 for an error) and the best wrong string."""
+    chunks = workers.map(partial(_misclassifications, objective, theta), batched(examples, CHUNK_SIZE), "decoding")
+    margins, competitors = zip(*(pair for chunk in chunks for pair in chunk), strict=True)
+    return np.array(margins), list(competitors)
+
+
+def _misclassifications(
+    objective: Objective, theta: Parameters | None, examples: Sequence[Example]
+) -> list[tuple[float, Words]]:
+    decoder, graph, pairs = objective.decoder(theta), objective.graph, []
+    for example in examples:
+        result = decoder.decode(example.spectrum, graph, nbest=2)
+        competitor = next(iter(result.competitors(example.words, 1)), example.words)
+        both = example.words, competitor
+        if example.words not in result.strings:  # the search pruned it
+            result = decoder.decode(example.spectrum, graph.listing(both))
+        true_score, wrong_score = (result.scores[result.strings.index(string)] for string in both)
+        pairs.append((float(wrong_score - true_score) / frames_per_word(example), competitor))
+    return pairs
+
+
+def confusable_words(truths: Sequence[Words], competitors: Sequence[Words], losses: Array, count: int) -> list[int]:
+    """The spoken words with the most loss: their own, and some of what they cause in a competitor.
+
+    The second part is capped, because in heavy noise a few words attract every error while making none.
+    """
+    own: defaultdict[int, float] = defaultdict(float)
+    caused: defaultdict[int, float] = defaultdict(float)
+    for truth, competitor, one_loss in zip(truths, competitors, losses, strict=True):
+        for word in Counter(truth) - Counter(competitor):
+            own[word] += one_loss
+        for word in Counter(competitor) - Counter(truth):
+            caused[word] += one_loss
+    spoken = sorted({word for truth in truths for word in truth})
+    return sorted(spoken, key=lambda word: -own[word] - 0.5 * min(caused[word], 2 * own[word]))[:count]

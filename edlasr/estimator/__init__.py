@@ -1,0 +1,1 @@
+"""The recogniser as a scikit-learn estimator."""

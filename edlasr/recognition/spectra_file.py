@@ -1,0 +1,63 @@
+"""The file that `edlasr spectra` writes. Commands that take DATA take it too, and then skip the front end."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edlasr.archive import load_archive, require_shapes, save_archive
+from edlasr.arrays import Array, as_float32
+from edlasr.corpus.datadir import input_files, read_datadir
+from edlasr.corpus.tables import read_spellings
+from edlasr.errors import UserError
+from edlasr.features.frontend import BANDS
+from edlasr.files import PathLike
+from edlasr.recognition.clips import Clip, Source
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Speech:
+    """The utterances of a data directory or of a file of spectra, with the `files` that they come from."""
+
+    sources: Sequence[Source]
+    spellings: Mapping[str, str]
+    files: Iterable[PathLike]
+
+
+def read_speech(path: PathLike, denoise: str | None, labelled: bool, allow_pipes: bool) -> Speech:
+    """`denoise` is that of the front end which spectra must have passed."""
+    if Path(path).suffix != ".npz" or Path(path).is_dir():
+        utterances = read_datadir(path, labelled, allow_pipes)
+        return Speech(utterances, read_spellings(path) if labelled else {}, input_files(path, utterances))
+
+    def build(meta: dict[str, Any], arrays: dict[str, Array]) -> Speech:
+        if meta["denoise"] != denoise:
+            wanted = f"--denoise {denoise}" if denoise else "no --denoise"
+            raise UserError(f"these spectra are not from the model's front end; make them with {wanted}")
+        clips = _clips(meta["labels"], arrays["frames"], arrays["ends"])
+        if labelled and any(clip.words is None for clip in clips):
+            raise UserError("these spectra have no transcripts, as their data directory had no `text`")
+        return Speech(clips, {str(token): str(word) for token, word in meta["spellings"].items()}, [path])
+
+    return load_archive(path, "spectra", FORMAT, build)
+
+
+def save_spectra(path: PathLike, clips: Sequence[Clip], spellings: Mapping[str, str], denoise: str | None) -> None:
+    labels = [(clip.id, clip.words, clip.speaker) for clip in clips]
+    spectra = [clip.spectrum for clip in clips]
+    arrays = {"frames": np.concatenate(spectra), "ends": np.cumsum([len(one) for one in spectra])}
+    save_archive(path, "spectra", FORMAT, {"labels": labels, "spellings": dict(spellings), "denoise": denoise}, arrays)
+
+
+def _clips(labels: Sequence[Any], frames: Array, ends: Array) -> list[Clip]:
+    require_shapes([frames], [(ends[-1], BANDS + 1)])
+    if np.diff(ends, prepend=0).min() < 1:
+        raise ValueError("an utterance has no frames")
+    return [
+        Clip(str(key), spectrum, None if words is None else tuple(map(str, words)), speaker)
+        for (key, words, speaker), spectrum in zip(labels, np.split(as_float32(frames), ends[:-1]), strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""The reports of an experiment: the page, its tables and its plots."""

@@ -1,0 +1,23 @@
+"""JSON files that hold dataclasses."""
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from edlasr.errors import UserError
+from edlasr.files import read_text
+
+T = TypeVar("T")
+
+
+def read_json(path: Path, kind: type[T]) -> T:
+    try:
+        return TypeAdapter(kind).validate_json(read_text(path))
+    except ValidationError as error:
+        raise UserError(f"{path}: damaged; run the recipe again") from error
+
+
+def json_bytes(content: Any) -> bytes:
+    return (json.dumps(content, ensure_ascii=False, indent=1) + "\n").encode()
