@@ -4,9 +4,9 @@ import argparse
 import zipfile
 from dataclasses import replace
 
-from edlasr.cli.options import add_jobs, report, settings_from, workers_for_files
+from edlasr.cli.options import add_jobs, report, settings_from, whole, workers_for_files
 from edlasr.cli.usage import Reads, Writes
-from edlasr.enhance.settings import METHODS, PRESETS, DenoiseSettings
+from edlasr.enhance.settings import EPSILONS, METHODS, PRESETS, TAU, DenoiseSettings
 from edlasr.errors import UserError
 from edlasr.files import check_outputs
 
@@ -18,6 +18,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", required=True, type=Writes, metavar="OUT", help="likewise")
     parser.add_argument("--method", choices=METHODS, help=f"default: {DenoiseSettings.method}")
     parser.add_argument("--preset", choices=PRESETS, help=f"default: {DenoiseSettings.preset}; `paper` is as published")
+    defaults = ", ".join(f"{value:g} in `{preset}`" for preset, value in EPSILONS.items())
+    epsilon = f"MPE's tolerance, in standard deviations of the noise; default: {defaults}"
+    parser.add_argument("--epsilon", type=float, metavar="E", help=epsilon)
+    tau = f"frames on each side over which the mpe-2 methods of --preset paper sum their risk; default: {TAU}"
+    parser.add_argument("--tau", type=whole, metavar="N", help=tau)
     noise = "the noise alone, or a saved noise model, for the GMM methods and bnmf; default: each input's pauses"
     parser.add_argument("--noise", type=Reads, metavar="AUDIO", help=noise)
     parser.add_argument(

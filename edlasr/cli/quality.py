@@ -5,9 +5,10 @@ import json
 from contextlib import nullcontext
 from pathlib import Path
 
-from edlasr.cli.options import add_jobs, add_seed, positive, workers_from
+from edlasr.cli.options import add_jobs, add_seed, positive, whole, workers_from
 from edlasr.cli.usage import Reads, Usage, Writes
 from edlasr.corpus.corruption_options import GENERATED, noise_source
+from edlasr.enhance.settings import EPSILONS, TAU
 from edlasr.files import check_outputs, write_text
 
 
@@ -19,6 +20,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--snr", type=float, nargs="+", action="extend", metavar="DB", help="default: 0 5 10 15 20")
     realisations = "noise excerpts for each sentence and SNR; default: 3"
     parser.add_argument("--realisations", type=positive, default=3, metavar="N", help=realisations)
+    epsilon = f"the four published MPE methods' tolerance, in noise deviations; default: {EPSILONS['paper']:g}"
+    parser.add_argument("--epsilon", type=float, metavar="E", help=epsilon)
+    tau = f"frames on each side over which the two published mpe-2 methods sum their risk; default: {TAU}"
+    parser.add_argument("--tau", type=whole, metavar="N", help=tau)
     parser.add_argument("--examples", type=Writes, metavar="DIR", help="gets one sentence through every denoiser")
     add_seed(parser)
     add_jobs(parser)
@@ -41,7 +46,8 @@ def run(args: argparse.Namespace) -> None:
     inputs = usage(args).reads
     check_outputs([args.output], inputs, filter(None, [args.examples]))
     with staged_folder(args.examples, inputs) if args.examples else nullcontext() as examples:
-        trial = Trial.of(Path(args.speech), noise_source(args.noise), args.realisations, args.seed)
+        noise = noise_source(args.noise)
+        trial = Trial.of(Path(args.speech), noise, args.realisations, args.seed, args.epsilon, args.tau)
         if examples:
             trial.write_examples(examples)
         measured = workers_from(args).map(trial.measure, args.snr or [0.0, 5.0, 10.0, 15.0, 20.0], "measuring")

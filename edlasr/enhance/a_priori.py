@@ -14,9 +14,9 @@ from edlasr.compiled import HALF, ONE, ZERO, fast_log, kernel
 from edlasr.enhance.frames import Framing, power_of
 from edlasr.enhance.noise_model import NoiseModel
 from edlasr.enhance.risk import GAINS, GAUSSIAN, Mixture, risks
+from edlasr.enhance.settings import EPSILONS
 from edlasr.enhance.tracking import GROUP, blur_bands, track_noise
 
-TOLERANCE = 0.1  # ε, in noise deviations
 AMPLITUDE_SCALE = 0.58  # the a priori SNR overstates weak speech
 NOISE_MARGIN = np.float32(1.35)
 MEMORY = np.float32(0.95)
@@ -63,19 +63,19 @@ class APrioriGain:
         return gains
 
 
-def mpe_table(noise: NoiseModel | None) -> Array:
+def mpe_table(noise: NoiseModel | None, epsilon: float = EPSILONS["best"]) -> Array:
     """The noise level is always tracked, so a noise model gives only the shape of each band's distribution."""
-    return _least_risk((GAUSSIAN,) if noise is None else noise.mixtures[::2] + noise.mixtures[-1:])
+    return _least_risk((GAUSSIAN,) if noise is None else noise.mixtures[::2] + noise.mixtures[-1:], epsilon)
 
 
 @lru_cache(maxsize=4)
-def _least_risk(mixtures: tuple[Mixture, ...]) -> Array:
+def _least_risk(mixtures: tuple[Mixture, ...], epsilon: float) -> Array:
     """The gain of least risk at each a priori SNR, for speech of either sign: (mixtures, LEVELS)."""
     sizes = AMPLITUDE_SCALE * np.exp(LOG_SNRS / 2)
     curves = {}
     for mixture in set(mixtures):
-        risk = risks(sizes, mixture, TOLERANCE) + risks(-sizes, mixture, TOLERANCE)
-        curves[mixture] = np.where(sizes < TOLERANCE, 0, GAINS[risk.argmin(axis=1)])
+        risk = risks(sizes, mixture, epsilon) + risks(-sizes, mixture, epsilon)
+        curves[mixture] = np.where(sizes < epsilon, 0, GAINS[risk.argmin(axis=1)])
     return np.maximum(np.array([curves[mixture] for mixture in mixtures], np.float32), GAIN_FLOOR)
 
 

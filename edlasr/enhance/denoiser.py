@@ -98,8 +98,8 @@ class Denoiser:
         if settings.mixture:
             model = self.noise_model(rate) if self.noise else NoiseModel.fit(own_sound(), rate, pauses_only=True)
         if settings.preset == "paper":
-            return partial(PaperMpe, settings.pooled, model)
-        return partial(APrioriGain, framing, settings.pooled, mpe_table(model))
+            return partial(PaperMpe, settings.tolerance, settings.reach, model)
+        return partial(APrioriGain, framing, settings.pooled, mpe_table(model, settings.tolerance))
 
     def _bnmf(self, framing: Framing, own_sound: Callable[[], Array]) -> Callable[[], Rule]:
         from edlasr.enhance.bnmf import NOISE_BASES, Bnmf, learn_dictionary, speech_dictionary
@@ -128,6 +128,8 @@ def denoise(
     preset: str = DenoiseSettings.preset,
     noise: ArrayLike | NoiseModel | None = None,
     speech: Sequence[ArrayLike] = (),
+    epsilon: float | None = None,
+    tau: int | None = None,
 ) -> Array:
     """Remove the noise from a recording.
 
@@ -144,6 +146,10 @@ def denoise(
         The noise alone, for the `gmm` methods and `bnmf`. By default they learn from the pauses.
     speech : list of arrays
         Clean recordings, which `bnmf` needs.
+    epsilon : float, optional
+        The MPE methods' tolerance ε, in standard deviations of the noise. It is 0.1 in `best` and 3 in `paper`.
+    tau : int, optional
+        The τ of the `mpe-2` methods in the preset `paper`: the risk is summed over 2τ + 1 frames. By default it is 3.
 
     Returns
     -------
@@ -157,7 +163,7 @@ def denoise(
     rate = require_rate(rate, lowest=1)
     known = noise if noise is None or isinstance(noise, NoiseModel) else (to_mono(to_float(noise)), rate)
     clean = [(to_mono(to_float(one)), rate) for one in speech]
-    return Denoiser(DenoiseSettings(method, preset), known, clean)(to_float(samples), rate)
+    return Denoiser(DenoiseSettings(method, preset, epsilon, tau), known, clean)(to_float(samples), rate)
 
 
 def denoise_for_recognition(samples: Array, rate: int, method: str) -> Array:

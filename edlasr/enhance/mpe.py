@@ -16,11 +16,14 @@ _risk_tables = lru_cache(maxsize=1)(RiskTables.of)
 class PaperMpe:
     """The risk is taken at S = X. Without a noise model the noise is Gaussian, and its variance is tracked."""
 
-    def __init__(self, pooled: bool, noise: NoiseModel | None) -> None:
-        self.pooled, self.noise, self.tracker = pooled, noise, SohnTracker(fourier=False)
+    def __init__(self, epsilon: float, tau: int, noise: NoiseModel | None) -> None:
+        self.epsilon = epsilon
+        self.tau = tau
+        self.noise = noise
+        self.tracker = SohnTracker(fourier=False)
 
     def gains(self, coefficients: Array, resume: int) -> Array:
         if self.noise is not None:
-            return _risk_tables(self.noise.mixtures).best_gains(coefficients / self.noise.scale, self.pooled)
+            return _risk_tables(self.noise.mixtures, self.epsilon).best_gains(coefficients / self.noise.scale, self.tau)
         deviations = np.sqrt(self.tracker(power_of(coefficients), resume))
-        return gaussian_tables().best_gains(coefficients / deviations, self.pooled)
+        return gaussian_tables(self.epsilon).best_gains(coefficients / deviations, self.tau)

@@ -16,13 +16,12 @@ from edlasr.corpus.noise import add_noise, generate, halves, read_noise, seeded
 from edlasr.corpus.tables import read_lines
 from edlasr.enhance.denoiser import OPENING_SECONDS, Denoiser
 from edlasr.enhance.noise_model import NoiseModel
-from edlasr.enhance.settings import METHODS, DenoiseSettings
+from edlasr.enhance.settings import DenoiseSettings, published_methods
 from edlasr.errors import UserError, blame
 from edlasr.evaluation.quality import quality, require_measurable
 
 RATE = 8000  # the paper's
 EXAMPLE_SNR = 10
-SYSTEMS = {method: DenoiseSettings(method, "paper") for method in METHODS} | {"default": DenoiseSettings()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +40,14 @@ class Trial:
     seed: int
 
     @classmethod
-    def of(cls, source: Path, noise: str | Path, realisations: int, seed: int) -> "Trial":
-        """The first third of the sentences is BNMF's clean speech, and the rest are the test."""
+    def of(
+        cls, source: Path, noise: str | Path, realisations: int, seed: int, epsilon: float | None, tau: int | None
+    ) -> "Trial":
+        """The first third of the sentences is BNMF's clean speech, and the rest are the test.
+
+        `epsilon` and `tau` are for the published MPE methods; the system `default` stays as it is.
+        """
+        systems = published_methods(epsilon, tau) | {"default": DenoiseSettings()}
         speech = _sentences(source, seed)
         names = list(speech)
         count = -(-len(names) // 3)
@@ -58,7 +63,7 @@ class Trial:
             system: Denoiser(chosen, (learn, RATE), known)
             if system == "bnmf"
             else Denoiser(chosen, model if chosen.mixture else None)
-            for system, chosen in SYSTEMS.items()
+            for system, chosen in systems.items()
         }
         denoisers["bnmf"](*known[0])  # learns its dictionaries once, before it is sent to the workers
         return cls(Path(noise).stem, denoisers, test, source, tested, realisations, seed)

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import FiniteFloat
 
 from edlasr.corpus.noise import choose_noises
+from edlasr.enhance.settings import published_methods
 from edlasr.errors import UserError, require_whole
 from edlasr.experiment.config import ConfigPath, OneOrMore
 from edlasr.experiment.script import Variables
@@ -27,11 +28,14 @@ class DenoisingSettings:
     snrs: OneOrMore[FiniteFloat]
     realisations: int
     seed: int
+    epsilon: float | None
+    tau: int | None
     sentences: list[str]
 
     def __post_init__(self) -> None:
         require_whole("realisations", self.realisations, 1, 1000)
         require_whole("seed", self.seed, 0, 2**32 - 1)
+        published_methods(self.epsilon, self.tau)  # refuses a bad value before any job runs
         if not self.snrs or self.noises == []:
             raise UserError("snrs and noises cannot be empty")
 
@@ -62,4 +66,8 @@ class Denoising:
             "pictured": names[-1],
         }
         common = [*(f"--snr={snr}" for snr in settings.snrs), f"--realisations={settings.realisations}"]
+        if settings.epsilon is not None:
+            common.append(f"--epsilon={settings.epsilon}")
+        if settings.tau is not None:
+            common.append(f"--tau={settings.tau}")
         yield Variables(values, {noise.name: [f"--noise={source}", *common] for noise, source in self.noises.items()})

@@ -7,6 +7,9 @@ snrs: [0, 5, 10, 15, 20]
 realisations: 3 # noise excerpts for each sentence and SNR; the paper has 10
 seed: 0
 
+epsilon:        # the four published MPE methods' tolerance, in noise deviations, 0.1 to 8; empty for the paper's 3
+tau:            # frames on each side over which the two mpe-2 methods sum their risk, 0 to 50; empty for the paper's 3
+
 sentences:      # each in another voice; the first third teaches BNMF, and the rest are the test
   - A thin fog crept over the harbour before dawn.
   - She fixed the loose shelf with two brass screws.
