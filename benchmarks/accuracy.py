@@ -2,8 +2,10 @@
 
 import argparse
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -17,16 +19,21 @@ from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.finding import audio_files
 from edlasr.corpus.tables import read_table
 from edlasr.edl.environment import decoder_in
-from edlasr.edl.settings import AdaptSettings
+from edlasr.edl.folds import folds_by_speaker
+from edlasr.edl.settings import ADDITIONS, AdaptSettings
+from edlasr.evaluation.choosing import best_on_dev, scores_on
 from edlasr.evaluation.wer import score
 from edlasr.recognition.decoding import Decoder
+from edlasr.recognition.labelling import examples_for
 from edlasr.recognition.model import Model
 from edlasr.recognition.training import train
 from edlasr.training.settings import TrainSettings
 from edlasr.workers import Workers
 
 MODES = {False: "alone", True: "by speaker"}
-PAPER_SNRS = (30, 20, 10)
+PAPER_SNRS = (30, 20, 10, 5)
+ABLATED = [("babble", 10), ("cockpit", 20), ("street", 30)]
+COVER = {"cover": True}
 VOCABULARY_SIZES, SEEDS = (10, 24, 40), 5
 FEW_CLIPS = 50
 SHORT_EPOCHS = 12  # of the network, where it is trained many times
@@ -91,21 +98,65 @@ def _trained(kaldi: Kaldi) -> Kaldi:
 
 def paper(data: Conditions, _: argparse.Namespace) -> None:
     """The paper's systems, trained on clean speech, with an environment from each matching dev set."""
-    plain, cmn, mpe = (
-        data.train("train", TrainSettings("paper", **own)) for own in ({}, {"cmn": True}, {"denoise": "mpe-2-g"})
+    conditions = [(), *(one for one in NOISY if one[1] in PAPER_SNRS)]
+    plain, cmn, cover = (data.train("train", TrainSettings("paper", **own)) for own in ({}, {"cmn": True}, COVER))
+    mpe = _denoising_model(data, conditions)
+    systems = {
+        "baseline": (plain, None),
+        "cmn": (cmn, None),
+        "vts": (plain, AdaptSettings(method="vts")),
+        "as published": (plain, AdaptSettings(published=True)),
+        "edl": (plain, AdaptSettings()),
+        "cover": (cover, None),
+        "mpe": (mpe, None),
+        "mpe+edl": (mpe, AdaptSettings()),
+    }
+    rows = {}
+    for condition in conditions:
+        clips, row = cache(partial(data.clips, condition=condition)), []
+        for model, settings in systems.values():
+            source = model if model.front_end.options else plain
+            learnt = settings and data.adapt(model, clips(source, "dev"), settings)
+            row.append(data.wer(decoder_in(model, learnt), clips(source, "test")))
+        rows[condition] = row
+    lines = [[_named(condition), *row] for condition, row in rows.items()]
+    for name, snrs in ("mean at 10 dB", [10]), ("mean at 30, 20 and 10 dB", [30, 20, 10]):
+        lines.append([name, *map(fmean, zip(*(rows[one] for one in product(SEEN, snrs)), strict=True))])
+    show(["Condition", *systems], lines)
+
+
+def _denoising_model(data: Conditions, conditions: Sequence[Condition]) -> Model:
+    """With or without the covering noise, as dev decides."""
+    models = [data.train("train", TrainSettings("paper", denoise="mpe-2-g", cover=cover)) for cover in (False, True)]
+    sets = [read_datadir(data.path("dev", one), True) for one in conditions]
+    return models[best_on_dev([scores_on(Decoder.of(model), sets, data.workers) for model in models])]
+
+
+def additions(data: Conditions, _: argparse.Namespace) -> None:
+    """From EDL as published to the default, on dev: each half of its speakers is scored after adapting on the other."""
+    plain, cover, mpe = (
+        data.train("train", TrainSettings("paper", **own)) for own in ({}, COVER, {"denoise": "mpe-2-g"})
     )
-    systems = {"baseline": (plain, None), "cmn": (cmn, None), "vts": (plain, 0), "edl": (plain, 10)}
-    systems |= {"mpe": (mpe, None), "mpe+edl": (mpe, 10)}
-    rows = []
-    for condition in [(), *(one for one in NOISY if one[1] in PAPER_SNRS)]:
-        sets = {model: [data.clips(model, split, condition) for split in ("dev", "test")] for model in (plain, mpe)}
-        wers = {}
-        for name, (model, iterations) in systems.items():
-            dev, test = sets[mpe if model is mpe else plain]
-            learnt = None if iterations is None else data.adapt(model, dev, AdaptSettings(None, iterations))
-            wers[name] = data.wer(decoder_in(model, learnt), test)
-        rows.append([_named(condition), *wers.values(), 100 * (1 - wers["edl"] / wers["baseline"])])
-    show(["Condition", *systems, "Reduction by edl, %"], rows)
+    order = [name for name in ADDITIONS if name != "denoiser"]
+    systems: dict[str, tuple[Model, AdaptSettings | None]] = {"no environment": (plain, None)}
+    for count, name in enumerate(["as published", *(f"+ {name}" for name in order)]):
+        systems[name] = plain, AdaptSettings(published=True, add=order[:count])
+    systems["+ 40 words: the default"] = plain, AdaptSettings()
+    systems["+ the covering noise"] = cover, AdaptSettings()
+    systems["+ MPE at full strength"] = mpe, AdaptSettings(omit=["denoiser"])
+    systems["+ denoiser: its strength is learnt"] = mpe, AdaptSettings()
+    clips = cache(lambda model, condition: data.clips(model, "dev", condition))
+
+    def wer(model: Model, settings: AdaptSettings | None, condition: Condition) -> float:
+        own = clips(model, condition)
+        halves = [[own[place] for place in fold] for fold in folds_by_speaker(examples_for(model, own), 2)]
+        return fmean(
+            data.wer(decoder_in(model, settings and data.adapt(model, seen, settings)), unseen)
+            for seen, unseen in (halves, halves[::-1])
+        )
+
+    rows = {name: [wer(*system, condition) for condition in ABLATED] for name, system in systems.items()}
+    show(["System", *map(_named, ABLATED), "Mean"], [[name, *row, fmean(row)] for name, row in rows.items()])
 
 
 def vocabularies(data: Conditions, _: argparse.Namespace) -> None:
@@ -119,7 +170,7 @@ def vocabularies(data: Conditions, _: argparse.Namespace) -> None:
             takes = [one for one in training if one.words in chosen]
             model = train(takes, {}, TrainSettings("paper", seed=seed), data.workers)
             dev, test = ([c for c in data.clips(model, s, condition) if c.words in chosen] for s in ("dev", "test"))
-            learnt = (data.adapt(model, dev, one) for one in (AdaptSettings(iterations=0), AdaptSettings(seed=seed)))
+            learnt = (data.adapt(model, dev, one) for one in (AdaptSettings(method="vts"), AdaptSettings(seed=seed)))
             pairs.append([data.wer(decoder_in(model, one), test) for one in learnt])
         rows.append([size, *(f"{vts:.1f}; {edl:.1f}" for vts, edl in pairs)])
     show(["Words", *(f"Seed {seed}, {SEEN[seed % len(SEEN)]}" for seed in range(SEEDS))], rows)
@@ -169,7 +220,10 @@ def _named(condition: Condition) -> str:
 
 
 def main() -> None:
-    tables = {one.__name__: one for one in (noise, headline, paper, vocabularies, environments, ingredients, network)}
+    tables = {
+        one.__name__: one
+        for one in (noise, headline, paper, additions, vocabularies, environments, ingredients, network)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("conditions", type=Path, nargs="+", help="several only for `headline`")

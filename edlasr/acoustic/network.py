@@ -11,7 +11,7 @@ import numpy as np
 
 from edlasr.archive import require_shapes
 from edlasr.arrays import Array, as_float32, offsets
-from edlasr.features.frontend import BANDS
+from edlasr.features.frontend import BANDS, ENERGY
 from edlasr.features.levels import quiet_level
 from edlasr.hmm.topology import Topology
 
@@ -28,9 +28,9 @@ EXTERNAL_DATA_KEY = b"location"  # under which an ONNX tensor names its file; pr
 
 def network_input(spectrum: Array) -> Array:
     """(frames, BANDS, PLANES): the bands against the loudest frame, against the noise, and against the mean speech."""
-    energy = spectrum[:, -1] - spectrum[:, -1].max()
-    bands = np.maximum(spectrum[:, :BANDS] - spectrum[:, -1].max(), -DEPTH - 4)
-    noise = np.maximum(quiet_level(spectrum) - spectrum[:, -1].max(), -DEPTH - 4)
+    energy = spectrum[:, ENERGY] - spectrum[:, ENERGY].max()
+    bands = np.maximum(spectrum[:, :BANDS] - spectrum[:, ENERGY].max(), -DEPTH - 4)
+    noise = np.maximum(quiet_level(spectrum) - spectrum[:, ENERGY].max(), -DEPTH - 4)
     loud = as_float32(energy > -SPEECH_RANGE)
     planes = np.empty((len(spectrum), BANDS, PLANES), np.float32)
     planes[..., 0] = np.maximum(bands, -DEPTH) + DEPTH / 2

@@ -10,7 +10,7 @@ from edlasr.acoustic.background import STAY, background_of
 from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores, StateScorer
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
-from edlasr.compensation.feature_vts import FeatureCompensation, NoisySpectrum, neutral_environment
+from edlasr.compensation.feature_environment import FeatureCompensation, neutral_environment
 from edlasr.compensation.options import VtsOptions
 from edlasr.features.cepstra import FEATURES, Cepstra
 from edlasr.features.frontend import BANDS
@@ -76,11 +76,19 @@ class PlainGmm:
     def scorer(self, spectrum: Array) -> StateScorer:
         return _Scorer(self, self._frames(spectrum))
 
+    def compensation(self, spectrum: Array, theta: Parameters) -> FeatureCompensation:
+        return FeatureCompensation(spectrum, theta, self.clean_speech, self.cepstra)
+
     def compensated_spectrum(self, spectrum: Array) -> Array:
-        return spectrum if self.theta is None else FeatureCompensation(NoisySpectrum(spectrum), self.theta).clean
+        return spectrum if self.theta is None else self.compensation(spectrum, self.theta).spectrum
+
+    def features(self, spectrum: Array) -> Array:
+        if self.theta is None:
+            return self.cepstra.features(spectrum)
+        return self.compensation(spectrum, self.theta).features
 
     def _frames(self, spectrum: Array) -> Array:
-        return expand(self.cepstra.features(self.compensated_spectrum(spectrum)))
+        return expand(self.features(spectrum))
 
     def _scores(self, frames: Array) -> Array:
         return Likelihoods.of(self.word_models, frames, self.coefficients).state_scores
@@ -89,7 +97,7 @@ class PlainGmm:
         return [self.decode(spectrum, graph) for spectrum in spectra]
 
     def compensated(self, compensation: str, theta: Parameters | None) -> AcousticModel:
-        return self.in_environment(None if compensation == "none" else theta or neutral_environment())
+        return self.in_environment(None if compensation == "none" else theta or self.neutral_environment())
 
     def in_environment(self, theta: Parameters | None) -> Self:
         return replace(self, theta=theta)
@@ -98,7 +106,7 @@ class PlainGmm:
         return self
 
     def neutral_environment(self) -> Parameters:
-        return neutral_environment()
+        return neutral_environment(self.word_models)
 
     def to_arrays(self) -> dict[str, Array]:
         """Files hold `clean_speech` transposed."""

@@ -110,6 +110,9 @@ class AcousticModel(Protocol):
     def compensated_spectrum(self, spectrum: Array) -> Array:
         """The spectrum after whatever this model's environment does to it. The rest is done to the Gaussians."""
 
+    def features(self, spectrum: Array) -> Array:
+        """What the Gaussians score, (frames, 39)."""
+
     def decode(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> DecodingResult:
         """`nbest` asks for that many strings for each word of the best one, however far behind they are."""
 

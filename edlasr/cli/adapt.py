@@ -5,7 +5,7 @@ import logging
 
 from edlasr.cli.options import SPEECH, add_allow_pipes, add_jobs, positive, settings_from, whole, workers_from
 from edlasr.cli.usage import Reads, Usage, Writes, usage_with_model
-from edlasr.edl.settings import PARAMETERS, AdaptSettings
+from edlasr.edl.settings import ADDITIONS, METHODS, PARAMETERS, PUBLISHED_WORDS, WORDS, AdaptSettings
 from edlasr.errors import blame
 from edlasr.files import check_outputs
 from edlasr.training.settings import COMPENSATIONS
@@ -18,9 +18,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", required=True, type=Writes, metavar="ENV")
     parser.add_argument("--compensation", choices=COMPENSATIONS[1:], help="default: the model's")
+    parser.add_argument("--method", choices=METHODS, help="vts is Moreno's maximum-likelihood estimate; default: edl")
+    parser.add_argument("--published", action="store_true", help="EDL as its paper has it, with no addition")
+    for flag, text in ("--add", "with --published, switch on"), ("--omit", f"switch off, of {', '.join(ADDITIONS)}"):
+        parser.add_argument(flag, nargs="+", choices=ADDITIONS, metavar="ADDITION", help=text)
+    time_constant = f"Tc in the step size 1 / (Tc + 2u); default: {AdaptSettings.time_constant:g}"
+    parser.add_argument("--time-constant", type=float, metavar="X", help=time_constant)
     iterations = f"default: {AdaptSettings.iterations}; 0 gives the maximum-likelihood start"
     parser.add_argument("--iterations", type=whole, metavar="N", help=iterations)
-    parser.add_argument("--words", type=positive, metavar="N", help=f"confusable words; default: {AdaptSettings.words}")
+    parser.add_argument(
+        "--words",
+        type=positive,
+        metavar="N",
+        help=f"confusable words; default: {WORDS}, or as published {PUBLISHED_WORDS}",
+    )
     parser.add_argument("--slope", type=float, metavar="X", help=f"of the MCE loss; default: {AdaptSettings.slope}")
     parser.add_argument("--offset", type=float, metavar="X", help=f"likewise; default: {AdaptSettings.offset}")
     parser.add_argument("--step", type=float, metavar="X", help="multiplies every step of GPD")
@@ -60,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
         model.require_compensation(settings.compensation or model.acoustic.environment_domain)
     sources: list[Source] = []
     for path in args.data:
-        speech = read_speech(path, model.front_end.denoise, True, args.allow_pipes)
+        speech = read_speech(path, model.front_end, True, args.allow_pipes)
         check_outputs([args.output], [args.model, *speech.files])
         found = with_known_words(model, speech.sources) if args.skip_unknown else speech.sources
         with blame(path):

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
 
     model, workers = Saved.load(args.model).model, workers_from(args)
     learnt = Environment.load(args.env, model).learnt
-    sets = [read_speech(path, model.front_end.denoise, True, args.allow_pipes) for path in (args.dev, args.test)]
+    sets = [read_speech(path, model.front_end, True, args.allow_pipes) for path in (args.dev, args.test)]
     check_outputs([args.output], [args.model, args.env, *(path for one in sets for path in one.files)])
     dev, test = (analyse(model.front_end, with_known_words(model, one.sources), workers) for one in sets)
     with blame(args.dev):

@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.recognition.spectra_file import read_speech
 
     decoder = load_decoder(args)
-    speech = read_speech(args.data, decoder.model.front_end.denoise, False, args.allow_pipes)
+    speech = read_speech(args.data, decoder.model.front_end, False, args.allow_pipes)
     check_outputs([args.output], [*Usage.declared(args).reads, *speech.files])
     by_speaker = not args.no_speaker_adapt
     write_table(args.output, transcribe(decoder, speech.sources, by_speaker, workers_from(args), args.check))

@@ -26,6 +26,7 @@ COMMANDS = {
     "features": "export MFCCs as a Kaldi archive",
     "spectra": "store log-mel frames, for train, adapt and decode to take in place of audio",
     "train": "train word models",
+    "choose": "keep the model that does best on dev sets",
     "enroll": "add words or a voice to a model",
     "adapt": "learn an environment from labelled noisy speech (EDL)",
     "curve": "measure an environment's accuracy after each iteration of MCE",

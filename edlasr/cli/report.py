@@ -7,7 +7,7 @@ from edlasr.cli.usage import Usage
 from edlasr.files import PathLike, check_outputs
 from edlasr.report.outputs import OUTPUTS, write_outputs
 
-FOLDERS_READ = ("data", "models", "env", "mpe", "denoised", "decode", "seeds", "trials", "examples")
+FOLDERS_READ = ("data", "models", "env", "mpe", "denoised", "cover", "decode", "seeds", "trials", "examples")
 DENOISING = "denoising"  # the one recipe that does not recognise
 
 

@@ -51,6 +51,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--denoise", metavar="METHOD", help=f"{' or '.join(FRONT_END_METHODS)}; the model denoises all it hears"
     )
+    cover = "add a faint, fixed noise to all audio; default: only with --denoise"
+    parser.add_argument("--cover", action=argparse.BooleanOptionalAction, help=cover)
     parser.add_argument("--cmn", action="store_true", help="cepstral mean normalisation, for `paper`")
     parser.add_argument("--no-augment", dest="augment", action="store_false", help="do not vary the takes")
     add_language(parser, "the model keeps it")
@@ -67,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.corpus.finding import named_recordings
     from edlasr.recognition.model_file import save_model
     from edlasr.recognition.spectra_file import read_speech
-    from edlasr.recognition.training import train
+    from edlasr.recognition.training import front_end_of, train
 
     if args.network_epochs:
         args.network = [*args.network, f"epochs={args.network_epochs}"]
@@ -76,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
             setattr(args, name, _options(kind, getattr(args, name)))
     settings = settings_from(args, TrainSettings)
     settings.require_installed()
-    speech = read_speech(args.data, settings.denoise, True, args.allow_pipes)
+    speech = read_speech(args.data, front_end_of(settings), True, args.allow_pipes)
     background = background_files(args)
     noises = named_recordings(filter(None, [args.noise_dir]))
     checkpoint = Path(f"{args.output}.checkpoint")

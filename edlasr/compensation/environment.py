@@ -30,16 +30,20 @@ _ZERO_SHAPES = {
 
 
 def neutral_environment(models: ModelSet) -> Parameters:
-    """The θ that changes nothing. The `typical` entries are the units of the Gaussians' map, and never move."""
-    words = models.words
+    """The θ that changes nothing."""
+    prior = {f"prior_{name}": as_float32(getattr(models.prior, name)) for name in PRIOR_SHAPES}
+    zeros = {name: np.zeros(shape, np.float32) for name, shape in _ZERO_SHAPES.items()}
+    return prior | typical_gaussian(models.words) | no_room() | zeros
+
+
+def typical_gaussian(words: WordModels) -> Parameters:
+    """The units of a map of the Gaussians or of the features. They are part of θ, but never move."""
     means, variances = words.means[:, words.silence_size :], words.variances[:, words.silence_size :]
-    typical = {
+    return {
         "typical_mean": means.mean(axis=1),
         "typical_spread": means.std(axis=1) + np.float32(1e-3),
         "typical_variance": np.exp(np.log(variances).mean(axis=1)),
     }
-    prior = {f"prior_{name}": as_float32(getattr(models.prior, name)) for name in PRIOR_SHAPES}
-    return prior | typical | no_room() | {name: np.zeros(shape, np.float32) for name, shape in _ZERO_SHAPES.items()}
 
 
 def models_in(models: ModelSet, theta: Parameters) -> ModelSet:

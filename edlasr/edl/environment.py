@@ -15,8 +15,12 @@ from edlasr.files import PathLike
 from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.model import Model
 
-FORMAT = 2
-SINCE_FORMAT_2 = "floor_", "room_", "means_", "variances_", "typical_"  # how the names of those parameters begin
+FORMAT = 3
+# How the names begin of the parameters that each format added, in either domain.
+ADDED_IN_FORMAT = {
+    2: ("floor_", "room_", "means_", "variances_", "typical_"),
+    3: ("own_noise", "noise_level", "averaging", "moreno_", "denoiser_", "from_input", "map", "typical_"),
+}
 MIN_ROOM_DB = -15.0  # a fainter tail is not worth reporting
 
 
@@ -24,8 +28,8 @@ MIN_ROOM_DB = -15.0  # a fainter tail is not worth reporting
 class Learnt:
     """`steps` is θ at the start and after each iteration. `trained_on` numbers the examples that MCE saw.
 
-    `kept` is "none", "start" or "mce", and the last uses a `share` of the way from the first step to the last.
-    `held_out` has the cross-validated loss of each candidate.
+    `kept` is "none"; "start"; "mce", which uses a `share` of the way from the first step to the last; or "vts", which
+    uses the `control`. `held_out` has the cross-validated loss of each candidate.
     """
 
     kept: str
@@ -34,11 +38,14 @@ class Learnt:
     trained_on: list[int]
     held_out: dict[str, float]
     share: float = 1.0
+    control: Parameters | None = None
 
     @property
     def theta(self) -> Parameters | None:
         """The parameters to use. None is no environment."""
-        return None if self.kept == "none" else self.part_way(self.share if self.kept == "mce" else 0.0)
+        if self.kept in ("none", "vts"):
+            return self.control
+        return self.part_way(self.share if self.kept == "mce" else 0.0)
 
     def part_way(self, share: float) -> Parameters:
         first, last = self.steps[0], self.steps[-1]
@@ -63,7 +70,7 @@ class Environment:
         """What decoding uses, in a few words."""
         learnt = self.learnt
         mce = "MCE" if learnt.share == 1 else f"{learnt.share:.0%} of MCE"
-        return {"none": "none", "start": "ML start", "mce": mce}[learnt.kept]
+        return {"none": "none", "start": "ML start", "vts": "ML VTS", "mce": mce}[learnt.kept]
 
     def summary(self, model: Model) -> str:
         parts, learnt = [f"kept: {self.used}"], self.learnt
@@ -87,9 +94,10 @@ class Environment:
         return {"t60": float(t60), "level": float(theta["room_level"].mean() * DB)}
 
     def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        record = {name: value for name, value in vars(self.learnt).items() if name != "steps"}
+        record = {name: value for name, value in vars(self.learnt).items() if name not in ("steps", "control")}
         steps = {f"steps.{name}": np.stack([step[name] for step in self.learnt.steps]) for name in self.learnt.steps[0]}
-        return vars(self) | {"learnt": record}, steps
+        control = {f"control.{name}": value for name, value in (self.learnt.control or {}).items()}
+        return vars(self) | {"learnt": record}, steps | control
 
     @classmethod
     def from_contents(cls, meta: dict[str, Any], arrays: dict[str, Array], model: Model) -> "Environment":
@@ -98,14 +106,20 @@ class Environment:
         model.require_compensation(meta["compensation"])
         neutral = model.acoustic.neutral_environment()
         count = len(arrays["steps.noise"])
-        later = {f"steps.{name}": value for name, value in neutral.items() if name.startswith(SINCE_FORMAT_2)}
-        if later.keys().isdisjoint(arrays):  # format 1: these take the values that change nothing
-            arrays = arrays | {key: np.stack([value] * count) for key, value in later.items()}
+        for added in ADDED_IN_FORMAT.values():  # in an older file, these take the values that change nothing
+            later = {f"steps.{name}": value for name, value in neutral.items() if name.startswith(added)}
+            if all(key not in arrays for key in later if not key.startswith("steps.typical_")):
+                arrays = {key: np.stack([value] * count) for key, value in later.items()} | arrays
         columns = [arrays[f"steps.{name}"] for name in neutral]
         require_shapes(columns, [(max(count, 1), *value.shape) for value in neutral.values()])
         steps = [dict(zip(neutral, step, strict=True)) for step in zip(*columns, strict=True)]
         reverberant = bool(meta.get("reverberant", True))  # for a file that does not say, θ alone decides
-        return cls(model.id, meta["compensation"], Learnt(steps=steps, **meta["learnt"]), reverberant)
+        control = None
+        if meta["learnt"]["kept"] == "vts":
+            control = {name: arrays[f"control.{name}"] for name in neutral}
+            require_shapes(list(control.values()), [value.shape for value in neutral.values()])
+        learnt = Learnt(steps=steps, control=control, **meta["learnt"])
+        return cls(model.id, meta["compensation"], learnt, reverberant)
 
     def save(self, path: PathLike) -> None:
         save_archive(path, "environment", FORMAT, *self.contents())

@@ -1,25 +1,25 @@
 """Environmental discrimination learning: start, choose the confusable words, descend, and cross-validate the step."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
+from edlasr.edl.descent import COMPETITORS, descend, free_steps
 from edlasr.edl.environment import Learnt
 from edlasr.edl.folds import folds_by_speaker
-from edlasr.edl.mce import Objective, descend, frames_per_word, free_steps, loss
+from edlasr.edl.mce import Objective, frames_per_word, loss
 from edlasr.edl.settings import AdaptSettings
 from edlasr.hmm.graph import Words
 from edlasr.training.examples import Example
 from edlasr.workers import ONE_WORKER, Workers, batched, subsample
 
 FOLDS = 3
-MAX_HELD_OUT = 200  # examples that are scored in each fold
+MAX_HELD_OUT = 160  # examples that are scored in each fold
 SHARES = {"start": 0.0, "half of mce": 0.5, "mce": 1.0}  # the candidates: how much of MCE's step each takes
 FULL_STEP_LOSS = 0.03  # under this the steps shrink: GPD scales its gradients up, and would chase the few near errors
 STANDARD_ERRORS = 2.0  # of a clear difference
@@ -27,41 +27,48 @@ CHUNK_SIZE = 100
 
 
 def learn(objective: Objective, examples: Sequence[Example], settings: AdaptSettings, workers: Workers) -> Learnt:
-    """With no iterations this is the maximum-likelihood start, unchecked: the control for EDL."""
+    """With no iterations this is the maximum-likelihood start, unchecked. With the check, θ is the folds' mean."""
     free_steps(objective, settings)  # refuses parameters that the model lacks, before any work
     start = objective.start(examples)
+    if settings.method == "vts":
+        return Learnt("vts", [start], [], [], {}, control=objective.control(start))
     if not settings.iterations:
         return Learnt("start", [start], [], [], {})
-    margins, competitors = misclassifications(objective, examples, start, workers)
+    margins, competitors = misclassifications(objective, examples, start, workers, COMPETITORS)
     fit = _Fit(objective, examples, competitors, loss(margins, settings), settings)
-    folds = folds_by_speaker(examples, FOLDS) if settings.check else []
-    tasks: list[Callable[[], Any]] = [
-        partial(fit.on_all, start),
-        *(partial(fit.held_out_losses, fold) for fold in folds),
-    ]
-    learnt, *by_fold = workers.run(tasks, "MCE/GPD")
-    if not by_fold:
-        return learnt
+    everything = list(range(len(examples)))
+    if "check" not in settings.additions:
+        return fit.on(everything, start)
+    folds = workers.map(fit.without, folds_by_speaker(examples, FOLDS), "MCE/GPD")
+    fits, by_fold = zip(*folds, strict=True)
+    steps = [_mean(thetas) for thetas in zip(*(one.steps for one in fits), strict=True)]
+    learnt = Learnt("mce", steps, *fit.confusable_among(everything), {})
     losses = {name: np.concatenate([fold[name] for fold in by_fold]) for name in by_fold[0]}
     chosen = choose(losses)
     return replace(
         learnt,
-        kept=chosen if chosen in ("none", "start") else "mce",
+        kept="mce" if SHARES.get(chosen) else chosen,
+        control=objective.control(start) if chosen == "vts" else None,
         share=SHARES.get(chosen, 0.0),
         held_out={name: float(own.mean()) for name, own in losses.items()},
     )
 
 
+def _mean(thetas: Sequence[Parameters]) -> Parameters:
+    return {name: np.mean([theta[name] for theta in thetas], axis=0) for name in thetas[0]}
+
+
 def choose(losses: dict[str, Array]) -> str:
     """The candidate to keep, from each one's loss on every held-out example.
 
-    A doubtful step is halved and not discarded: all of it is taken only if that clearly beats no environment. The
-    folds learn from fewer speakers than the final fit, and so understate what MCE is worth. The bare start is therefore
-    kept only if it clearly beats every other candidate.
+    A doubtful step is halved and not discarded: all of it is taken only if that clearly beats no environment. Each
+    fold learns from fewer speakers than the folds' mean, and so understates what MCE is worth. The bare start is
+    therefore kept only if it clearly beats every other candidate.
     """
-    if all(_is_clearly_lower(losses["start"], losses[name]) for name in losses if name != "start"):
+    others = [name for name in losses if name != "start"]
+    if all(_is_clearly_lower(losses["start"], losses[name]) for name in others):
         return "start"
-    lowest = min(("none", "half of mce", "mce"), key=lambda name: losses[name].mean())
+    lowest = min(others, key=lambda name: losses[name].mean())
     return "half of mce" if lowest == "mce" and not _is_clearly_lower(losses["mce"], losses["none"]) else lowest
 
 
@@ -76,55 +83,64 @@ class _Fit:
 
     objective: Objective
     examples: Sequence[Example]
-    competitors: Sequence[Words]
+    competitors: Sequence[Sequence[Words]]
     losses: Array
     settings: AdaptSettings
 
-    def on_all(self, start: Parameters) -> Learnt:
-        return self._on(list(range(len(self.examples))), start)
-
-    def held_out_losses(self, fold: Sequence[int]) -> dict[str, Array]:
-        """Of each candidate on the examples of one fold, after learning from the others alone."""
+    def without(self, fold: Sequence[int]) -> tuple[Learnt, dict[str, Array]]:
+        """The fit to the other examples, and the loss of each of its candidates on those of the fold."""
         others = sorted(set(range(len(self.examples))) - set(fold))
-        learnt = self._on(others, self.objective.start([self.examples[index] for index in others]))
+        learnt = self.on(others, self.objective.start([self.examples[index] for index in others]))
         unseen = [self.examples[index] for index in subsample(fold, MAX_HELD_OUT)]
         candidates = {"none": None} | {name: learnt.part_way(share) for name, share in SHARES.items()}
-        return {
+        if control := self.objective.control(learnt.steps[0]):
+            candidates["vts"] = control
+        return learnt, {
             name: loss(misclassifications(self.objective, unseen, theta, ONE_WORKER)[0], self.settings)
             for name, theta in candidates.items()
         }
 
-    def _on(self, chosen: list[int], start: Parameters) -> Learnt:
-        truths, competitors = [self.examples[i].words for i in chosen], [self.competitors[i] for i in chosen]
-        confusable = confusable_words(truths, competitors, self.losses[chosen], self.settings.words)
-        trained_on = [i for i, truth in zip(chosen, truths, strict=True) if not set(truth).isdisjoint(confusable)]
-        caution = min(self.losses[trained_on].sum() / max(len(trained_on), 1) / FULL_STEP_LOSS, 1)
-        settings = replace(self.settings, step=self.settings.step * float(caution))
-        descent = descend(self.objective, [self.examples[i] for i in trained_on], start, settings)
+    def confusable_among(self, chosen: list[int]) -> tuple[list[int], list[int]]:
+        """The most confusable words of these examples, and the examples that hold any of them."""
+        truths = [self.examples[i].words for i in chosen]
+        nearest = [next(iter(self.competitors[i]), self.examples[i].words) for i in chosen]
+        confusable = confusable_words(truths, nearest, self.losses[chosen], self.settings.word_count)
+        return confusable, [i for i, truth in zip(chosen, truths, strict=True) if not set(truth).isdisjoint(confusable)]
+
+    def on(self, chosen: list[int], start: Parameters) -> Learnt:
+        confusable, trained_on = self.confusable_among(chosen)
+        settings = self.settings
+        if "shrinking" in settings.additions:
+            caution = min(self.losses[trained_on].sum() / max(len(trained_on), 1) / FULL_STEP_LOSS, 1)
+            settings = replace(settings, step=settings.step * float(caution))
+        descent = descend(
+            self.objective, [(self.examples[i], self.competitors[i]) for i in trained_on], start, settings
+        )
         return Learnt("mce", [start, *descent], confusable, trained_on, {})
 
 
 def misclassifications(
-    objective: Objective, examples: Sequence[Example], theta: Parameters | None, workers: Workers
-) -> tuple[Array, list[Words]]:
-    """For each example, d (above 0 for an error) and the best wrong string."""
-    chunks = workers.map(partial(_misclassifications, objective, theta), batched(examples, CHUNK_SIZE), "decoding")
+    objective: Objective, examples: Sequence[Example], theta: Parameters | None, workers: Workers, count: int = 1
+) -> tuple[Array, list[list[Words]]]:
+    """For each example, d (above 0 for an error) and the `count` best wrong strings."""
+    measure = partial(_misclassifications, objective, theta, count)
+    chunks = workers.map(measure, batched(examples, CHUNK_SIZE), "decoding")
     margins, competitors = zip(*(pair for chunk in chunks for pair in chunk), strict=True)
     return np.array(margins), list(competitors)
 
 
 def _misclassifications(
-    objective: Objective, theta: Parameters | None, examples: Sequence[Example]
-) -> list[tuple[float, Words]]:
+    objective: Objective, theta: Parameters | None, count: int, examples: Sequence[Example]
+) -> list[tuple[float, list[Words]]]:
     decoder, graph, pairs = objective.decoder(theta), objective.graph, []
     for example in examples:
-        result = decoder.decode(example.spectrum, graph, nbest=2)
-        competitor = next(iter(result.competitors(example.words, 1)), example.words)
-        both = example.words, competitor
+        result = decoder.decode(example.spectrum, graph, nbest=max(count, 2))
+        competitors = result.competitors(example.words, count)
+        both = example.words, next(iter(competitors), example.words)
         if example.words not in result.strings:  # the search pruned it
             result = decoder.decode(example.spectrum, graph.listing(both))
         true_score, wrong_score = (result.scores[result.strings.index(string)] for string in both)
-        pairs.append((float(wrong_score - true_score) / frames_per_word(example), competitor))
+        pairs.append((float(wrong_score - true_score) / frames_per_word(example), competitors))
     return pairs
 
 

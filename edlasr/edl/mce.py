@@ -1,29 +1,22 @@
-"""Minimum classification error by generalised probabilistic descent, for the parameters of either objective."""
+"""Minimum classification error (MCE) by generalised probabilistic descent (GPD), as the EDL paper has it."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from edlasr.acoustic.protocol import AcousticModel
-from edlasr.arrays import Array
+from edlasr.arrays import Array, as_float32
 from edlasr.compensation.environment import Parameters
-from edlasr.edl.settings import PARAMETERS, AdaptSettings
+from edlasr.edl.settings import AdaptSettings
 from edlasr.errors import UserError
-from edlasr.features.frontend import BANDS
 from edlasr.hmm.graph import WordGraph, Words
-from edlasr.training.augment import warped
 from edlasr.training.examples import Example
 
-TIME_CONSTANT = 10.0  # Tc
-BATCH = 24
-MAX_EXAMPLES = 240  # drawn for each iteration, so that more data does not make the descent longer
-COMPETITORS, REFRESH = 4, 5  # an example keeps this many competitors for this many iterations
-MAX_WARP = 0.1  # the most that an example's frequencies are scaled by, as a log
 NEGLIGIBLE = 5.0  # an example with α (d - ξ) under minus this is recognised so surely that it teaches nothing
-_NEIGHBOURS = np.exp(-0.5 * (np.subtract.outer(np.arange(BANDS), np.arange(BANDS)) / 1.5) ** 2)
+
+Batch = Sequence[tuple[Example, Sequence[Words]]]  # examples, each with its competing strings
+Gradient = Callable[[Parameters, Batch], Parameters]  # of the parameters that move
 
 
 class Objective(Protocol):
@@ -35,10 +28,13 @@ class Objective(Protocol):
 
     @property
     def steps(self) -> Mapping[str, float]:
-        """What GPD may move, and by how much."""
+        """What GPD may move, and by how much if the gradients are normalised."""
 
     def start(self, examples: Sequence[Example]) -> Parameters:
         """The maximum-likelihood θ."""
+
+    def control(self, start: Parameters) -> Parameters | None:
+        """The θ of the field's maximum-likelihood VTS, if that is not simply what the model does with no θ."""
 
     def log_mel(self, theta: Parameters) -> tuple[Array, Array]:
         """The offset of the noise mean, and the channel, each (BANDS,)."""
@@ -58,66 +54,50 @@ def frames_per_word(example: Example) -> float:
     return len(example.spectrum) / max(len(example.words), 1)
 
 
-def loss(misclassification: Array, settings: AdaptSettings) -> Array:
+def loss(d: Array, settings: AdaptSettings) -> Array:
     """The smoothed error count ℓ = 1 / (1 + exp(-α (d - ξ))), between 0 and 1."""
-    return 0.5 + 0.5 * np.tanh(settings.slope * (misclassification - settings.offset) / 2)
+    return 0.5 + 0.5 * np.tanh(settings.slope * (d - settings.offset) / 2)
 
 
-def free_steps(objective: Objective, settings: AdaptSettings) -> dict[str, float]:
-    """The objective's `steps` for the parameters that the settings let move."""
-    kinds = {name: _kind_of(name) for name in objective.steps}
-    free = [name for name, kind in kinds.items() if settings.parameters is None or kind in settings.parameters]
-    if kinds and not free:
-        raise UserError(f"parameters must name one that this model has: {', '.join(dict.fromkeys(kinds.values()))}")
-    return {name: objective.steps[name] * settings.step for name in free}
+def loss_derivative(d: Array, settings: AdaptSettings) -> Array:
+    """dℓ/dd. It is a central difference, so it follows any edit of `loss`."""
+    delta = 1e-4 / settings.slope
+    return (loss(d + delta, settings) - loss(d - delta, settings)) / (2 * delta)
 
 
-def _kind_of(name: str) -> str:
-    """An entry of θ under the name that the settings know it by."""
-    return max((kind for kind in PARAMETERS if name.removeprefix("log_").startswith(kind)), key=len)
-
-
-def _in_other_voice(example: Example, rng: np.random.Generator) -> Example:
-    """With a few speakers, MCE would otherwise learn their voices as part of the environment."""
-    return replace(example, spectrum=warped(example.spectrum, rng.uniform(-MAX_WARP, MAX_WARP)))
-
-
-def descend(
-    objective: Objective, examples: Sequence[Example], theta: Parameters, settings: AdaptSettings
-) -> Iterator[Parameters]:
-    """Yield θ after each iteration, which takes the examples in small random batches.
-
-    Each gradient is divided by its own running size, so a step is η(u) = 1 / (Tc + 2u) in the objective's units.
-    Neighbouring mel bands share their gradients, so that a spectrum stays smooth.
-    """
-    rng, steps = np.random.default_rng(settings.seed), free_steps(objective, settings)
-    power, taken = {name: np.zeros_like(theta[name]) for name in steps}, 0
+def loss_gradient(objective: Objective, names: Iterable[str], settings: AdaptSettings) -> Gradient:
+    """∇L = mean of dℓ/dd ∇d over a batch. It is empty if no example teaches anything."""
     reach = NEGLIGIBLE / settings.slope - settings.offset
-    competitors: dict[int, list[Words]] = {}
-    for iteration in range(1, settings.iterations + 1):
-        rate, drawn = 1 / (TIME_CONSTANT + 2 * iteration), rng.permutation(len(examples))[:MAX_EXAMPLES]
-        for batch in np.array_split(drawn, max(math.ceil(len(drawn) / BATCH), 1)):
-            decoder = objective.decoder(theta)
-            for i in set(batch) - set(competitors):
-                result = decoder.decode(examples[i].spectrum, objective.graph, COMPETITORS)
-                competitors[i] = result.competitors(examples[i].words, COMPETITORS)
-            attempts = (
-                objective.prepare(_in_other_voice(examples[i], rng), competitors[i], decoder, reach)
-                for i in batch
-                if competitors[i]
-            )
-            prepared = [one for one in attempts if one is not None]
-            if not prepared:
-                continue
-            margins, gradients = zip(*(objective.misclassification(one, theta) for one in prepared), strict=True)
-            losses = loss(np.array(margins), settings)
-            weights = settings.slope * losses * (1 - losses) / len(batch)
-            theta, taken = dict(theta), taken + 1
-            for name, step in steps.items():
-                gradient = np.tensordot(weights, [one[name] for one in gradients], 1)
-                gradient = _NEIGHBOURS @ gradient if gradient.shape == (BANDS,) else gradient
-                power[name] += max(0.05, 1 / taken) * (gradient**2 - power[name])
-                theta[name] = (theta[name] - rate * step * gradient / (np.sqrt(power[name]) + 1e-5)).astype(np.float32)
-        if iteration % REFRESH == 0:
-            competitors = {}
+
+    def gradient(theta: Parameters, batch: Batch) -> Parameters:
+        decoder = objective.decoder(theta)
+        attempts = (objective.prepare(example, rivals, decoder, reach) for example, rivals in batch if rivals)
+        measures = [objective.misclassification(one, theta) for one in attempts if one is not None]
+        if not measures:
+            return {}
+        d, by_theta = zip(*measures, strict=True)
+        weights = loss_derivative(np.array(d), settings) / len(batch)
+        return {name: np.tensordot(weights, [one[name] for one in by_theta], 1) for name in names}
+
+    return gradient
+
+
+def gpd(
+    theta: Parameters,
+    gradient: Gradient,
+    batches: Callable[[int, Parameters], Iterable[Batch]],
+    settings: AdaptSettings,
+) -> Iterator[Parameters]:
+    """θ ← θ - η(u) ∇L(θ), with η(u) = 1 / (Tc + 2u). Yields θ after each iteration u."""
+    for u in range(1, settings.iterations + 1):
+        eta = settings.step / (settings.time_constant + 2 * u)
+        for batch in batches(u, theta):
+            moved = {name: as_float32(theta[name] - eta * slope) for name, slope in gradient(theta, batch).items()}
+            _require_finite(moved, u)
+            theta = theta | moved
         yield theta
+
+
+def _require_finite(moved: Parameters, iteration: int) -> None:
+    if names := [name for name, value in moved.items() if not np.isfinite(value).all()]:
+        raise UserError(f"in iteration {iteration} of GPD, the step of {', '.join(names)} is not finite")

@@ -47,10 +47,11 @@ class Prepared(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ModelObjective:
-    """An `mce.Objective`."""
+    """An `mce.Objective`. None of the `additions` changes it."""
 
     acoustic: VtsGmm
     graph: WordGraph
+    additions: frozenset[str]
 
     steps = STEPS
 
@@ -73,6 +74,9 @@ class ModelObjective:
             theta["prior_channel"] = np.mean([one.channel for one in found], axis=0)
             theta["prior_noise_variance"] = np.exp(np.mean([np.log(one.noise_variance) for one in found], axis=0))
         return theta
+
+    def control(self, start: Parameters) -> None:
+        return None
 
     def prepare(self, example: Example, competitors: Sequence[Words], decoder: VtsGmm, reach: float) -> Prepared | None:
         passes, strings = decoder.passes(example.spectrum, self.graph), [example.words, *competitors]

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -21,8 +21,6 @@ from edlasr.enhance.spectral import DecisionDirected
 from edlasr.errors import UserError
 
 OPENING_SECONDS = 30  # how much of a recording gives its pauses and its offset, and how much of a noise is used
-COVER_DB = -42
-COVER_DECAY = 0.9  # makes it fall with frequency, as speech does
 
 log = logging.getLogger(__name__)
 
@@ -164,17 +162,3 @@ def denoise(
     known = noise if noise is None or isinstance(noise, NoiseModel) else (to_mono(to_float(noise)), rate)
     clean = [(to_mono(to_float(one)), rate) for one in speech]
     return Denoiser(DenoiseSettings(method, preset, epsilon, tau), known, clean)(to_float(samples), rate)
-
-
-def denoise_for_recognition(samples: Array, rate: int, method: str) -> Array:
-    """Denoise samples whose peak is 1, and then cover what is left with a faint, fixed noise.
-
-    Clean and noisy speech then have the same pauses.
-    """
-    return Denoiser(DenoiseSettings(method))(samples, rate) + np.resize(cover(), len(samples))
-
-
-@cache
-def cover() -> Array:
-    noise = np.convolve(np.random.default_rng(1).standard_normal(1 << 14), COVER_DECAY ** np.arange(64), "valid")
-    return (noise / noise.std() * 10 ** (COVER_DB / 20)).astype(np.float32)

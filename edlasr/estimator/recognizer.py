@@ -63,6 +63,8 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         States per word, and Gaussians per state. By default both follow from each word's takes.
     denoise : {"mpe-1-g", "mpe-2-g"}, optional
         A denoiser that all audio passes through.
+    cover : bool, optional
+        Whether a faint, fixed noise is added to all audio. By default it is only after a denoiser.
     cmn : bool
         Cepstral mean normalisation, for `paper`.
     baum_welch : int, optional
@@ -109,6 +111,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         states: int | None = TrainSettings.states,
         mixtures: int | None = TrainSettings.mixtures,
         denoise: str | None = TrainSettings.denoise,
+        cover: bool | None = TrainSettings.cover,
         cmn: bool = TrainSettings.cmn,
         baum_welch: int | None = TrainSettings.baum_welch,
         epochs: int | None = TrainSettings.epochs,
@@ -125,6 +128,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         self.states = states
         self.mixtures = mixtures
         self.denoise = denoise
+        self.cover = cover
         self.cmn = cmn
         self.baum_welch = baum_welch
         self.epochs = epochs
@@ -199,15 +203,15 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         X: Iterable[Audio],
         y: Any,
         iterations: int = AdaptSettings.iterations,
-        words: int = AdaptSettings.words,
+        words: int | None = AdaptSettings.words,
         *,
         speakers: ArrayLike | None = None,
         **options: Any,
     ) -> Self:
         """Learn the environment of these recordings by EDL, and use it from now on.
 
-        `speakers` names who said each, so that cross-validation can hold out whole speakers. `options` are `slope`,
-        `offset`, `step`, `parameters`, `check` and `seed`, as for `edlasr adapt`.
+        `speakers` names who said each, so that cross-validation can hold out whole speakers. `options` are the
+        others of `edlasr adapt`, such as `published`, `omit` and `slope`.
         """
         self._apply_weights()
         settings = AdaptSettings(iterations=iterations, words=words, **options)
@@ -293,16 +297,17 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
     def spectrum(self, audio: Audio, compensated: bool = True) -> Array:
         """The log-mel energies of one recording, (frames, bands), by default after the environment that was learnt."""
-        return self._spectrum(audio, compensated)[:, :BANDS]
+        spectrum = self._spectrum(audio)
+        return (self._decoder.acoustic.compensated_spectrum(spectrum) if compensated else spectrum)[:, :BANDS]
 
     def features(self, audio: Audio, compensated: bool = True) -> Array:
-        """The MFCCs of that spectrum, (frames, 39), which are what this model scores."""
-        spectrum = self._spectrum(audio, compensated)
-        return self.model_.acoustic.cepstra.features(spectrum)
+        """The MFCCs that this model scores, (frames, 39), likewise."""
+        spectrum = self._spectrum(audio)
+        return (self._decoder.acoustic if compensated else self.model_.acoustic).features(spectrum)
 
     def align_states(self, audio: Audio, words: Iterable[Any]) -> tuple[Array, Array]:
         """For each frame of `features`: its place in `words`, and its state within that word; -1 in silence."""
-        spectrum, tokens = self._spectrum(audio, compensated=False), list(map(token_of, _listed(words)))
+        spectrum, tokens = self._spectrum(audio), list(map(token_of, _listed(words)))
         for token in tokens:
             self._require_word(token)
         with one_blas_thread():
@@ -333,11 +338,10 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         if token_of(word) not in self.model_.numbers:
             raise UserError(f"the word {word} has no model")
 
-    def _spectrum(self, audio: Audio, compensated: bool) -> Array:
+    def _spectrum(self, audio: Audio) -> Array:
         check_is_fitted(self)
         (source,) = sources_of([audio], self.sample_rate)
-        spectrum = self.model_.front_end.spectrum_of_sound(*source.read())[0]
-        return self._decoder.acoustic.compensated_spectrum(spectrum) if compensated else spectrum
+        return self.model_.front_end.spectrum_of_sound(*source.read())[0]
 
     def _become(self, saved: Saved) -> Self:
         self._saved, self.model_, self.environment_ = saved, saved.model, saved.environment

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from edlasr.corpus.corruption import GENERATED_RESPONSES
 from edlasr.corpus.rooms import response_files
+from edlasr.edl.settings import ADDITIONS
 from edlasr.evaluation.tables import counted, listed
 from edlasr.experiment.recognition import Recognition
 from edlasr.experiment.settings import Room, Settings
@@ -98,11 +99,13 @@ def _edl(settings: Settings) -> str:
     edl = settings.adapt
     check = (
         "Cross-validation by speaker within the adaptation set decides how much of the result is used."
-        if edl.check
+        if "check" in edl.additions
         else "The check is off, so the result is always used."
     )
+    additions = [name for name in ADDITIONS if name in edl.additions]
+    method = f"The paper's method, with the additions {listed(additions)}." if additions else "As published."
     return (
-        f"{counted(edl.iterations, 'iteration')} of MCE on at most {edl.words} confusable words, with slope "
-        f"{edl.slope:g}, offset {edl.offset:g} and step {edl.step:g}, moving "
+        f"{method} {counted(edl.iterations, 'iteration')} of MCE on at most {edl.word_count} confusable words, "
+        f"with slope {edl.slope:g}, offset {edl.offset:g} and step {edl.step:g}, moving "
         f"{listed(edl.parameters) if edl.parameters else 'all parameters'}. {check}"
     )

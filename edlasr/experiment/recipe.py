@@ -76,7 +76,7 @@ class Recipe:
         distinct = {one.command: one for one in sorted(requests, key=lambda one: one.stage.number)}
         graph = JobGraph(list(map(job_of, distinct.values())), lambda job: job.command in wanted)
         if unwanted and all(job.system == "all" for job in graph.jobs):
-            raise UserError("systems names nothing to run; mpe and mpe+edl need --denoise")
+            raise UserError("systems names nothing to run; those with mpe or cover in their names need --denoise")
         return graph
 
     def files(self, graph: JobGraph) -> dict[str, bytes]:
@@ -107,6 +107,7 @@ class Recipe:
             featured=design.featured,
             denoiser=design.settings.denoise,
             denoised_system=design.settings.denoised_system,
+            published=design.settings.adapt.published and not design.settings.adapt.additions,
         )
 
     def _command(self, allow_pipes: bool) -> str:

@@ -12,7 +12,7 @@ from edlasr.enhance.settings import RIVALS, require_data_method
 from edlasr.errors import UserError, require_whole
 from edlasr.experiment.config import ConfigPath, OneOrMore, beside_config
 from edlasr.experiment.script import as_flags
-from edlasr.report.systems import DENOISED, SYSTEMS, System
+from edlasr.report.systems import COVERED, DENOISED, SYSTEMS, System
 from edlasr.training.settings import TrainSettings
 from edlasr.user_code import UserFunction
 
@@ -100,6 +100,8 @@ class Adapting(AdaptSettings):
     """The options of `edlasr adapt`."""
 
     parameters: OneOrMore[str] | None = None
+    add: OneOrMore[str] = field(default_factory=list)
+    omit: OneOrMore[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.parameters == []:
@@ -148,6 +150,8 @@ class Settings:
             raise UserError("seeds holds a number twice")
         for seed in self.all_seeds:
             require_whole("seed", seed, 0, 2**32 - 1)
+        if self.paper.cover is not None or self.paper.denoise:
+            raise UserError("paper takes neither cover nor denoise here; the key `denoise` adds systems with them")
         if "hybrid" in self.systems:
             self.hybrid.require_installed()
 
@@ -170,7 +174,7 @@ class Settings:
     @property
     def chosen(self) -> list[System]:
         """Of the built-in systems."""
-        possible = (one for one in SYSTEMS if self.denoise or one.model != DENOISED)
+        possible = (one for one in SYSTEMS if self.denoise or one.model not in (DENOISED, COVERED))
         return [one for one in possible if {one.name, self._name_of(one)} & set(self.systems)]
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 
 from edlasr.arrays import Array
 from edlasr.compiled import ZERO, kernel
-from edlasr.features.frontend import BANDS
+from edlasr.features.frontend import BANDS, COLUMNS
 
 CEPSTRA = 13
 FEATURES = 3 * CEPSTRA
@@ -30,8 +30,8 @@ class Cepstra:
     cmn: bool = False
 
     def features(self, spectrum: Array) -> Array:
-        """(frames, BANDS + 1) to (frames, 39)."""
-        static = spectrum @ (_WITH_C0 if self.c0 else _WITH_ENERGY)
+        """(frames, 39), from the spectrum's bands and energy."""
+        static = spectrum[:, :COLUMNS] @ (_WITH_C0 if self.c0 else _WITH_ENERGY)
         return _add_deltas(static - static.mean(axis=0) if self.cmn else static)
 
     def backpropagate(self, gradient: Array) -> Array:

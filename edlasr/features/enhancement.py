@@ -12,13 +12,13 @@ import numpy as np
 
 from edlasr.arrays import Array
 from edlasr.audio.reading import wav_bytes
-from edlasr.audio.samples import resample, to_float
+from edlasr.audio.samples import to_float
 from edlasr.audio.silence import Gaps
 from edlasr.corpus.utterance import MIN_CLIP_SECONDS, Utterance
-from edlasr.enhance.denoiser import Denoiser, cover
+from edlasr.enhance.denoiser import Denoiser
 from edlasr.enhance.settings import DenoiseSettings
 from edlasr.errors import UserError, blame
-from edlasr.features.frontend import MIN_SOUND_SECONDS, MODEL_RATE
+from edlasr.features.frontend import MIN_SOUND_SECONDS
 from edlasr.files import write_bytes
 from edlasr.user_code import UserFunction
 from edlasr.workers import Workers, batched, subsample
@@ -72,16 +72,20 @@ def enhance_all(
 def _enhance(
     enhance: Enhancer, home: Path, staging: Path, numbered: Sequence[tuple[int, Utterance]]
 ) -> list[Utterance]:
-    """As the front end treats MPE, so that the comparison is fair: gaps closed, a peak of 1, and then its cover."""
+    """The denoiser gets what MPE gets in the front end: gaps closed, no offset, and a peak of 1.
+
+    Only its change is scaled back, so one that does nothing leaves every sample as it was.
+    """
     done = []
     for number, utterance in numbered:
         samples, rate = utterance.read()
         samples = Gaps.find(samples, rate, MIN_SOUND_SECONDS).close(samples)
-        samples = samples - samples.mean()
+        centred = samples - samples.mean()
+        peak = max(np.abs(centred).max(), 1e-12)
         with blame(f"utterance {utterance.id}"):
-            cleaned = resample(enhance(samples / max(np.abs(samples).max(), 1e-12), rate), rate, MODEL_RATE)
+            cleaned = samples + peak * (enhance(centred / peak, rate) - centred / peak)
         name = Path("wav", f"{number:06d}.wav")
-        cleaned = np.pad(cleaned, (0, max(round(MIN_CLIP_SECONDS * MODEL_RATE) - len(cleaned), 0)))
-        write_bytes(staging / name, wav_bytes(cleaned + np.resize(cover(), len(cleaned)), MODEL_RATE))
+        cleaned = np.pad(cleaned, (0, max(round(MIN_CLIP_SECONDS * rate) - len(cleaned), 0)))
+        write_bytes(staging / name, wav_bytes(cleaned, rate))
         done.append(Utterance(utterance.id, str(home / name), utterance.words, utterance.speaker))
     return done

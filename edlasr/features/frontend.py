@@ -13,32 +13,56 @@ from edlasr.audio.silence import Gaps
 
 MODEL_RATE = 8000  # all audio is brought to this: it is as accurate as 16 kHz, and telephone audio then fits too
 BANDS = 23
+ENERGY, COLUMNS = BANDS, BANDS + 1  # a frame of a spectrum holds the bands, and then its energy
 FRAME_SECONDS = 0.025
 FRAMES_PER_SECOND = 100
 PREEMPHASIS = 0.97
 DITHER = 3e-4  # of the clip's peak, so that the spectrum does not depend on the recording level
 LOWEST_HZ = 64
+COVER_DB, COVER_DECAY = -42, 0.9  # from the peak; the decay makes the cover fall with frequency, as speech does
 MIN_SOUND_SECONDS = 0.05
 BLOCK_FRAMES = 3840  # long audio is analysed in blocks, which stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
 class FrontEnd:
-    """All that decides a clip's spectrum: the sample rate it is brought to, and the denoiser it passes through.
+    """All that decides a clip's spectrum.
 
-    `filterbank` is (BANDS, FFT bins). A model stores its own, so decoding does not import what made it.
+    Attributes
+    ----------
+    rate
+        The sample rate that audio is brought to.
+    filterbank
+        (BANDS, FFT bins). A model stores its own, so decoding does not import what made it.
+    denoise
+        The denoiser that audio passes through.
+    cover
+        Whether a faint, fixed noise is added last, so that clean and denoised speech have the same pauses.
+    keeps_input
+        Whether each frame is followed by that of the audio before the denoiser, for an environment to weigh the two.
     """
 
     rate: int
-    denoise: str | None
     filterbank: Array
+    denoise: str | None = None
+    cover: bool = False
+    keeps_input: bool = False
 
     @staticmethod
     @cache
-    def at(rate: int, denoise: str | None = None) -> "FrontEnd":
+    def at(rate: int) -> "FrontEnd":
         from python_speech_features import get_filterbanks
 
-        return FrontEnd(rate, denoise, get_filterbanks(BANDS, fft_size(rate), rate, LOWEST_HZ))
+        return FrontEnd(rate, get_filterbanks(BANDS, fft_size(rate), rate, LOWEST_HZ))
+
+    @property
+    def options(self) -> dict[str, str | bool]:
+        """How it differs from the plain front end."""
+        return {name: value for name in ("denoise", "cover", "keeps_input") if (value := getattr(self, name))}
+
+    @property
+    def columns(self) -> int:
+        return 2 * COLUMNS if self.keeps_input else COLUMNS
 
     @property
     def frame(self) -> int:
@@ -49,18 +73,24 @@ class FrontEnd:
         return round(self.rate / FRAMES_PER_SECOND)
 
     def spectrum(self, samples: Array, rate: int) -> Array:
-        """Log-mel energies of mono float samples, (frames, BANDS + 1). The last column is the frame's energy.
+        """Log-mel energies of mono float samples, (frames, columns).
 
         The loudest frame has log energy 0, whatever the level of the recording.
         """
         samples = _level(np.ascontiguousarray(resample(samples, rate, self.rate), np.float32))
-        if self.denoise is not None:
-            from edlasr.enhance.denoiser import denoise_for_recognition
+        if self.denoise is None:
+            return self._log_mel(samples)
+        from edlasr.enhance.denoiser import denoise
 
-            samples = denoise_for_recognition(samples, self.rate, self.denoise)
+        denoised = self._log_mel(denoise(samples, self.rate, self.denoise))
+        return np.hstack([denoised, self._log_mel(samples)]) if self.keeps_input else denoised
+
+    def _log_mel(self, samples: Array) -> Array:
+        if self.cover:
+            samples = samples + np.resize(_cover(), len(samples))
         dither = _dither()[: len(samples)] if len(samples) <= len(_dither()) else np.resize(_dither(), len(samples))
         power = self.band_power(samples + dither)
-        return np.log(power / power[:, -1].max())
+        return np.log(power / power[:, ENERGY].max())
 
     def spectrum_of_sound(self, samples: Array, rate: int) -> tuple[Array, Gaps]:
         """What the recogniser takes: the spectrum with gaps of digital silence cut out, and those gaps."""
@@ -106,6 +136,12 @@ def band_centres(rate: int) -> Array:
 @cache
 def _dither() -> Array:
     return np.random.default_rng(0).standard_normal(1 << 15, np.float32) * np.float32(DITHER)
+
+
+@cache
+def _cover() -> Array:
+    noise = np.convolve(np.random.default_rng(1).standard_normal(1 << 14), COVER_DECAY ** np.arange(64), "valid")
+    return (noise / noise.std() * 10 ** (COVER_DB / 20)).astype(np.float32)
 
 
 def _level(samples: Array) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from edlasr.arrays import Array
 from edlasr.audio.silence import quiet_frames
 from edlasr.compiled import ZERO, kernel
-from edlasr.features.frontend import BANDS, FRAMES_PER_SECOND
+from edlasr.features.frontend import BANDS, ENERGY, FRAMES_PER_SECOND
 
 QUIET_SHARE = 0.25
 SMOOTHING_FRAMES = 7
@@ -24,7 +24,7 @@ def spectrum_of(power: Array) -> Array:
 
 def quiet_level(spectrum: Array) -> Array:
     """An utterance's own noise estimate, (BANDS,): the mean of its quietest frames."""
-    quiet = quiet_frames(spectrum[:, -1], QUIET_SHARE)
+    quiet = quiet_frames(spectrum[:, ENERGY], QUIET_SHARE)
     return np.full(len(quiet), 1 / len(quiet), np.float32) @ spectrum[quiet, :BANDS]
 
 
@@ -33,7 +33,7 @@ def speech_level(spectrum: Array) -> np.float32:
 
     It is the upper quartile of the peaks of those seconds that rise well over the noise.
     """
-    energy = spectrum[:, -1]
+    energy = spectrum[:, ENERGY]
     peaks = np.maximum.reduceat(energy, np.arange(0, len(energy), FRAMES_PER_SECOND))
     noise = energy[quiet_frames(energy, QUIET_SHARE)].mean()
     sounding = np.sort(peaks[peaks >= min(noise + SPEECH_RISE_DB / DB, peaks.max())])

@@ -15,7 +15,7 @@ from edlasr.audio.silence import Gaps
 from edlasr.corpus.timings import Alignment
 from edlasr.corpus.utterance import MAX_LONG_SECONDS, Utterance, Waveform
 from edlasr.errors import UserError, blame
-from edlasr.features.frontend import FRAMES_PER_SECOND
+from edlasr.features.frontend import ENERGY, FRAMES_PER_SECOND
 from edlasr.features.levels import speech_level
 from edlasr.hmm.graph import Words
 from edlasr.hmm.search import stretch
@@ -97,7 +97,7 @@ class _Recording:
         """Each window ends at the quietest moment shortly before its due end, which is seldom in a word."""
         count = math.ceil(len(self.spectrum) / WINDOW)
         due = [window * len(self.spectrum) // count for window in range(1, count)]
-        energy = np.convolve(self.spectrum[:, -1], np.ones(PAUSE_FRAMES), "same")
+        energy = np.convolve(self.spectrum[:, ENERGY], np.ones(PAUSE_FRAMES), "same")
         edges = [0, *(end - int(energy[end : end - WINDOW // 10 : -1].argmin()) for end in due), len(self.spectrum)]
         windows = {start: self._placer(np.arange(start, end)).recognise() for start, end in pairwise(edges)}
         return Heard(

@@ -15,7 +15,7 @@ from edlasr.audio.silence import quiet_frames
 from edlasr.compensation.environment import Parameters
 from edlasr.corpus.utterance import MAX_CLIP_SECONDS
 from edlasr.errors import UserError, blame, require_choice
-from edlasr.features.frontend import FRAMES_PER_SECOND
+from edlasr.features.frontend import ENERGY, FRAMES_PER_SECOND
 from edlasr.files import PathLike
 from edlasr.hmm.graph import WordGraph, Words, list_of, renumbered, vocabulary_of, word_loop
 from edlasr.hmm.search import frames_needed, search, stretch
@@ -112,7 +112,7 @@ class Decoder:
 
     def leaves_speech_out(self, spectrum: Array, result: DecodingResult) -> bool:
         """Whether the utterance holds far more speech than the result accounts for."""
-        energy, expected = spectrum[:, -1], self.model.topology.expected_frames
+        energy, expected = spectrum[:, ENERGY], self.model.topology.expected_frames
         quiet, spans = energy[quiet_frames(energy, 0.2)], result.spans.tolist()
         is_loud = energy > max(quiet.sum() / len(quiet) + LOUD_OVER_NOISE, -LOUD_RANGE)
         outside = np.count_nonzero(is_loud) - sum(np.count_nonzero(is_loud[start:end]) for start, end in spans)

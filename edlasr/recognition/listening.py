@@ -9,7 +9,7 @@ import numpy as np
 from edlasr.arrays import Array
 from edlasr.audio.silence import Gaps, has_noise_floor
 from edlasr.corpus.utterance import MIN_CLIP_SECONDS
-from edlasr.features.frontend import FRAMES_PER_SECOND
+from edlasr.features.frontend import ENERGY, FRAMES_PER_SECOND
 from edlasr.features.levels import DB, prominence, without_tails
 from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.search import stretch
@@ -159,7 +159,7 @@ def _with_pauses(samples: Array, rate: int) -> Array:
 
 def _bang(spectrum: Array) -> tuple[int, int] | None:
     """The frames around the loudest one, if they are brief and all else is well under them."""
-    decibels = DB * spectrum[:, -1]
+    decibels = DB * spectrum[:, ENERGY]
     peak = int(decibels.argmax())
     faint = np.flatnonzero(decibels < -BANG_RANGE_DB)
     start, end = faint[faint < peak].max(initial=0), faint[faint > peak].min(initial=len(decibels))

@@ -104,7 +104,7 @@ class Model:
             bigram.check()
         return cls(
             settings=settings,
-            front_end=FrontEnd(rate, settings.denoise, arrays["filterbank"]),
+            front_end=FrontEnd(rate, arrays["filterbank"], **settings.front_end_options),
             words=words,
             spellings={str(token): str(word) for token, word in meta["spellings"].items()},
             acoustic=KINDS[settings.preset].from_arrays(arrays, len(words), Cepstra(**meta["cepstra"]), settings.vts),

@@ -10,7 +10,7 @@ from edlasr.recognition.model import Model
 
 T = TypeVar("T")
 
-FORMAT = 2
+FORMAT = 3
 
 
 def save_model(

@@ -12,6 +12,7 @@ import numpy as np
 
 from edlasr.acoustic.protocol import AcousticModel
 from edlasr.arrays import Array
+from edlasr.features.frontend import ENERGY
 from edlasr.features.levels import DB, prominence, without_tails
 from edlasr.gmm.models import columns
 from edlasr.hmm.graph import WordGraph, Words, one_word_of, renumbered, vocabulary_of, word_loop
@@ -122,7 +123,7 @@ class Placer:
     def _word_alone(self, start: int, end: int) -> int:
         """What the recogniser makes of these frames as a take of their own, at their own level."""
         take = self.spectrum[max(start - QUIET_FRAMES, 0) : end + QUIET_FRAMES]
-        take = stretch(take - take[:, -1].max(), int(self.topology.state_counts.max()))
+        take = stretch(take - take[:, ENERGY].max(), int(self.topology.state_counts.max()))
         return self.acoustic.decode(take, one_word_of(self.background)).words[0]
 
     def as_heard(self, heard: Heard) -> Placement:
@@ -149,7 +150,7 @@ class Placer:
         for start, end in spans:
             outside[start:end] = False
         runs = _runs(outside)
-        is_loud = (DB * self.spectrum[:, -1] > -LOUD_RANGE_DB) & (self.rise > LOUD_RISE_DB)
+        is_loud = (DB * self.spectrum[:, ENERGY] > -LOUD_RANGE_DB) & (self.rise > LOUD_RISE_DB)
         return runs[_sums(is_loud, runs) >= LOUD_FRAMES]
 
 

@@ -12,7 +12,7 @@ from edlasr.arrays import Array, as_float32
 from edlasr.corpus.datadir import input_files, read_datadir
 from edlasr.corpus.tables import read_spellings
 from edlasr.errors import UserError
-from edlasr.features.frontend import BANDS
+from edlasr.features.frontend import FrontEnd
 from edlasr.files import PathLike
 from edlasr.recognition.clips import Clip, Source
 
@@ -28,16 +28,16 @@ class Speech:
     files: Iterable[PathLike]
 
 
-def read_speech(path: PathLike, denoise: str | None, labelled: bool, allow_pipes: bool) -> Speech:
-    """`denoise` is that of the front end which spectra must have passed."""
+def read_speech(path: PathLike, front_end: FrontEnd, labelled: bool, allow_pipes: bool) -> Speech:
+    """Spectra must have come from this front end."""
     if Path(path).suffix != ".npz" or Path(path).is_dir():
         utterances = read_datadir(path, labelled, allow_pipes)
         return Speech(utterances, read_spellings(path) if labelled else {}, input_files(path, utterances))
 
     def build(meta: dict[str, Any], arrays: dict[str, Array]) -> Speech:
-        if meta["denoise"] != denoise:
-            wanted = f"--denoise {denoise}" if denoise else "no --denoise"
-            raise UserError(f"these spectra are not from the model's front end; make them with {wanted}")
+        if meta["front_end"] != front_end.options:
+            raise UserError("these spectra are not from the model's front end; give the data directory instead")
+        require_shapes([arrays["frames"]], [(arrays["ends"][-1], front_end.columns)])
         clips = _clips(meta["labels"], arrays["frames"], arrays["ends"])
         if labelled and any(clip.words is None for clip in clips):
             raise UserError("these spectra have no transcripts, as their data directory had no `text`")
@@ -46,15 +46,15 @@ def read_speech(path: PathLike, denoise: str | None, labelled: bool, allow_pipes
     return load_archive(path, "spectra", FORMAT, build)
 
 
-def save_spectra(path: PathLike, clips: Sequence[Clip], spellings: Mapping[str, str], denoise: str | None) -> None:
+def save_spectra(path: PathLike, clips: Sequence[Clip], spellings: Mapping[str, str], front_end: FrontEnd) -> None:
     labels = [(clip.id, clip.words, clip.speaker) for clip in clips]
     spectra = [clip.spectrum for clip in clips]
     arrays = {"frames": np.concatenate(spectra), "ends": np.cumsum([len(one) for one in spectra])}
-    save_archive(path, "spectra", FORMAT, {"labels": labels, "spellings": dict(spellings), "denoise": denoise}, arrays)
+    meta = {"labels": labels, "spellings": dict(spellings), "front_end": front_end.options}
+    save_archive(path, "spectra", FORMAT, meta, arrays)
 
 
 def _clips(labels: Sequence[Any], frames: Array, ends: Array) -> list[Clip]:
-    require_shapes([frames], [(ends[-1], BANDS + 1)])
     if np.diff(ends, prepend=0).min() < 1:
         raise ValueError("an utterance has no frames")
     return [

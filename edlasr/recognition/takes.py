@@ -11,7 +11,7 @@ from edlasr.arrays import Array
 from edlasr.corpus.utterance import MAX_CLIP_SECONDS, Utterance
 from edlasr.errors import UserError
 from edlasr.features.cepstra import DCT
-from edlasr.features.frontend import BANDS, FRAMES_PER_SECOND, MODEL_RATE, FrontEnd
+from edlasr.features.frontend import BANDS, ENERGY, FRAMES_PER_SECOND, MODEL_RATE, FrontEnd
 from edlasr.features.levels import DB, is_silent, prominence
 from edlasr.hmm.search import NO_PATH
 from edlasr.recognition.decoding import Decoder
@@ -129,13 +129,13 @@ def _measure_each(decoder: Decoder | None, utterances: Sequence[Utterance]) -> l
             continue
         spectrum = FrontEnd.at(MODEL_RATE).spectrum_of_sound(samples, rate)[0]
         rise = prominence(spectrum)
-        speech = np.count_nonzero((DB * spectrum[:, -1] > -SPEECH_DB) & (rise > rise.max() / 3))
+        speech = np.count_nonzero((DB * spectrum[:, ENERGY] > -SPEECH_DB) & (rise > rise.max() / 3))
         at_peak = (samples >= 0.999 * samples.max()) | (samples <= 0.999 * samples.min())
         margin, competitor = None, ""
         if decoder is not None and _obstacle(decoder, utterance.words) is None:
             own = (
                 spectrum
-                if decoder.model.front_end.denoise is None
+                if not decoder.model.front_end.options
                 else decoder.model.front_end.spectrum_of_sound(samples, rate)[0]
             )
             margin, competitor = _margin(decoder, own, utterance.words, max(int(speech), 1))

@@ -48,7 +48,8 @@ def train(
         raise UserError(f"a vocabulary needs from 2 to {preset.max_words} words, and this one has {len(words)}")
     for problem in look_alikes("words", words):
         log.warning("Warning: %s.", problem)
-    front_end, numbers = FrontEnd.at(MODEL_RATE, settings.denoise), {word: number for number, word in enumerate(words)}
+    front_end = front_end_of(settings)
+    numbers = {word: number for number, word in enumerate(words)}
     cepstra = Cepstra(preset.c0, settings.cmn)
     not_words, noise = (read_excerpts(paths, front_end, workers) for paths in (background, noises))
     recorded = fit_background(not_words, cepstra, settings.seed) if background else None
@@ -67,6 +68,10 @@ def train(
         bigram=bigram,
         background=recorded,
     )
+
+
+def front_end_of(settings: TrainSettings) -> FrontEnd:
+    return replace(FrontEnd.at(MODEL_RATE), **settings.front_end_options)
 
 
 def require_audible(examples: Sequence[Example], words: Sequence[str]) -> None:

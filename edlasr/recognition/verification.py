@@ -15,6 +15,7 @@ import numpy as np
 
 from edlasr.acoustic.protocol import DecodingResult, FrameScores, NetworkScores
 from edlasr.arrays import Array
+from edlasr.features.frontend import ENERGY
 from edlasr.features.levels import DB, prominence
 from edlasr.recognition.model import Model
 
@@ -86,7 +87,7 @@ def measure(
 
     `recent_talk` is the seconds of rejected speech before this stretch, fading with their age.
     """
-    energy, rise = DB * spectrum[:, -1], prominence(spectrum)
+    energy, rise = DB * spectrum[:, ENERGY], prominence(spectrum)
     over_background, fast_over_background, over_free = (
         np.clip(ratio, -MAX_RATIO, MAX_RATIO)
         for ratio in (

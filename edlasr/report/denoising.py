@@ -77,7 +77,8 @@ def quality_table(rows: Sequence[QualityResult], noise: str | None = None) -> Ta
         lines.append([system, *means])
     header = [noise or "all noises", *(label for label, _ in MEASURES.values())]
     note = (
-        "Means over the SNRs. The MPE (minimum probability of error) methods are as published; "
+        "Means over the SNRs. The MPE (minimum probability of error) methods are as published, but for any "
+        "epsilon or tau in the settings; "
         "default is mpe-2-g with the best preset."
     )
     trials = sum(row.trials for row in own)

@@ -42,6 +42,8 @@ class Description:
         The setting `denoise`.
     denoised_system
         What the system `mpe` is called behind that denoiser, as `lsa` or `custom`.
+    published
+        Whether EDL ran as its paper has it, so that the report gives the paper's figures too.
     """
 
     recipe: str
@@ -56,6 +58,7 @@ class Description:
     featured: Condition | None = None
     denoiser: str | None = None
     denoised_system: str = "mpe"
+    published: bool = False
 
     @property
     def shown(self) -> Condition:

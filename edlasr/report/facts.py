@@ -53,7 +53,8 @@ def _sizes(model: Model) -> str:
     word_models = model.acoustic.word_models
     states = _span(model.topology.state_counts, "state")
     gaussians = _span(word_models.mixture_sizes[model.topology.first_state[0] :], "Gaussian")
-    return f"{states} per word and {gaussians} per state, with {word_models.silence_size} for the silence"
+    cover = ", and adds the covering noise" if model.front_end.cover else ""
+    return f"{states} per word and {gaussians} per state, with {word_models.silence_size} for the silence{cover}"
 
 
 def _span(counts: Array, noun: str) -> str:

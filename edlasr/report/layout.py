@@ -6,7 +6,7 @@ from pathlib import Path
 
 HELD_OUT = ("dev", "test")  # in the order of a noise's halves
 SEEDS = "seeds"  # holds a folder for each seed after the first
-HOMES = (".", "mpe", "denoised")  # hold models/ and env/: for plain audio, and for the two kinds of denoiser
+HOMES = (".", "mpe", "denoised", "cover")  # hold models/ and env/, each for its own front end
 
 
 @dataclass(frozen=True)

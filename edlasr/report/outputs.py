@@ -10,7 +10,7 @@ SETUP = "setup.json"
 MARKDOWN = "RESULTS.md"
 PAGE = "report.html"
 LONG_TABLE = "tables/results.csv"
-TABLES = ("wer", "used", "significance", "intervals", "confusions", "pairs", "quality")
+TABLES = ("wer", "paper", "used", "significance", "intervals", "confusions", "pairs", "quality")
 PLOTS = ("wer", "convergence", "environment", "confusions", "quality", "spectrograms")
 OUTPUTS = (
     RESULTS,

@@ -14,6 +14,7 @@ from edlasr.audio.samples import Sound
 from edlasr.evaluation.drawing import GREY, INK, Panel, Plot, Shown, line_style
 from edlasr.evaluation.tables import listed
 from edlasr.features.frontend import MODEL_RATE, band_centres
+from edlasr.report import paper
 from edlasr.report.results import Curves, MceOutcome, Results
 from edlasr.report.tables import confusion_table
 
@@ -88,13 +89,23 @@ def convergence_plot(results: Results) -> Plot | None:
         "on, and the test curve is of a sample of all words. The star is what the system really used, on that sample. "
         "Grey curves are of training that was discarded."
     )
-    panels = [
+    panels: list[Panel] = [
         partial(_draw_convergence, system, row.environment.used, row.mce, row.curves, results.style(system))
         for system, row in results.featured.items()
         if row.environment and row.mce and row.curves and row.curves.accuracy_by_iteration
     ]
+    if panels and results.setup.published:
+        panels.append(_draw_published_convergence)
     title = f"Accuracy by MCE iteration, {results.featured_label}{results.speech}"
     return Plot(title, panels, PANEL_SIZE, note, _names(results)) if panels else None
+
+
+def _draw_published_convergence(ax: Any, shown: Shown) -> None:
+    """The paper's text gives only the ends of its curves."""
+    for (name, ends), marker in zip(paper.FIGURE_1.items(), "s^", strict=True):
+        ax.plot(paper.FIGURE_1_ITERATIONS, ends, color=INK, ls=":", lw=0.8, marker=marker, label=f"the paper, {name}")
+    ax.set(title="the paper's Figure 1: its end points", xlabel="iteration", ylabel="accuracy, %")
+    ax.grid(axis="y")
 
 
 def _draw_convergence(

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 TABLE_MAKERS = {
     "wer": tables.wer_table,
+    "paper": tables.paper_table,
     "used": tables.used_table,
     "significance": tables.significance_table,
     "intervals": tables.interval_table,
@@ -73,5 +74,6 @@ def _gather(folder: Path, description: Description) -> Results:
         featured=(description.shown.noise, description.shown.snr),
         denoiser=description.denoiser,
         warnings=warnings,
+        published=description.published,
     )
     return Results(rows, setup)

@@ -15,6 +15,7 @@ from edlasr.report.json_files import json_bytes, read_json
 from edlasr.report.layout import Condition
 from edlasr.report.outputs import RESULTS, SETUP
 from edlasr.report.provenance import Provenance
+from edlasr.report.systems import COVERED, DENOISED
 
 NOISY = ("noise", "recorded")  # the kinds of condition that make up "in noise"
 _PARTS = {"environment": "used", "mce": "kept", "curves": "accuracy_by_iteration"}  # of a Result, each with a key of it
@@ -116,6 +117,10 @@ class ReportedSystem:
     control: str | None = None
     command: str | None = None
 
+    def stands_in_for(self, other: "ReportedSystem") -> bool:
+        """Whether this is the other system with its covering noise, but without its denoiser."""
+        return (self.model, other.model) == (COVERED, DENOISED) and self.environment == other.environment
+
 
 @dataclass(frozen=True)
 class Setup(Provenance):
@@ -126,6 +131,7 @@ class Setup(Provenance):
     featured: tuple[str, float | None]
     denoiser: str | None
     warnings: list[str]
+    published: bool = False
 
 
 @dataclass(frozen=True)

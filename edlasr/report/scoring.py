@@ -86,8 +86,11 @@ class SeedScorer:
         if own.model is None:
             controls = {next(iter(self.systems))}  # the baseline, if there is one
         else:
-            plain = {other for other, one in self.systems.items() if one.model == own.model and not one.environment}
-            controls = {BASELINE, own.control or BASELINE, *plain}
+            controls = {BASELINE, own.control or BASELINE}
+            for other, one in self.systems.items():
+                is_simpler = one.environment is None or own.environment == "learnt"
+                if (one.model == own.model and is_simpler) or one.stands_in_for(own):
+                    controls.add(other)
         return sorted(other for other in controls if other in self.systems and other != name)
 
     def _with_environment(self, row: Result) -> Result:

@@ -32,8 +32,8 @@ def finding(results: Results) -> list[str]:
         sentences = [f"{opening}, {EDL} {figures(conditions, pairs[0])}."]
     else:
         sentences = [f"{opening}, {_best(results, conditions)}."]
-    for pair in results.edl_pairs("start"):
-        sentences.append(f"Against maximum likelihood alone, it {figures(conditions, pair)}.")
+    for pair in results.edl_pairs("vts"):
+        sentences.append(f"Against maximum-likelihood VTS, it {figures(conditions, pair)}.")
     for system, control in pairs[1:]:
         sentences.append(f"Added to {control}, it {figures(conditions, (system, control))}.")
     for clause in _denoiser_clauses(results, conditions, _denoiser_name(results)):
@@ -55,10 +55,15 @@ def _denoiser_name(results: Results) -> str:
 
 
 def _denoiser_clauses(results: Results, conditions: Sequence[str], subject: str) -> Iterator[str]:
-    """Whether the denoiser helped, alone and in front of EDL. Only the first clause calls it `subject`."""
+    """Whether the denoiser helped, alone and in front of EDL. Only the first clause calls it `subject`.
+
+    Its control is the better of no denoiser and of the covering noise alone.
+    """
     for name, system in results.setup.systems.items():
         if system.model == DENOISED and system.control in results.systems:
-            effect = _effect(results, conditions, name, system.control)
+            covered = [other for other, own in results.setup.systems.items() if own.stands_in_for(system)]
+            control = min([system.control, *covered], key=lambda one: results.mean_wer(conditions, one))
+            effect = _effect(results, conditions, name, control)
             position = "in front of EDL" if system.environment else "on its own"
             yield f"{subject} {effect.answer} {position}. It {effect.figures}"
             subject = "the denoiser"

@@ -7,7 +7,7 @@ BASELINE = "baseline"
 
 @dataclass(frozen=True)
 class System:
-    """`environment` is None, the maximum-likelihood "start", or "learnt" by MCE. `control` is what EDL improves on.
+    """`environment` is None, Moreno's "vts", EDL's own "start", or "learnt" by MCE. `control` is what it should beat.
 
     `summary` is for a reader of the report who knows none of the other systems' code.
     """
@@ -20,6 +20,7 @@ class System:
 
 
 DENOISED = "mpe"  # the model behind the denoiser, whichever that is
+COVERED = "cover"  # the model with the denoiser's covering noise, and no denoiser
 
 # A system's place here fixes its colour in the plots, so new ones go at the end.
 SYSTEMS = (
@@ -28,15 +29,15 @@ SYSTEMS = (
     System(
         "vts",
         "paper",
-        "The baseline, on features cleaned by vector Taylor series (VTS) compensation. The noise and channel are "
-        "fitted to the adaptation set by maximum likelihood (ML).",
-        "start",
+        "The baseline, on features cleaned by Moreno's vector Taylor series (VTS) estimate. Each utterance's noise, "
+        "and the adaptation set's channel, are fitted by maximum likelihood (ML).",
+        "vts",
     ),
     System(
         "edl",
         "paper",
-        "The same compensation, with the ML estimate then tuned to make fewer errors on the adaptation set, by "
-        "minimum classification error (MCE) training.",
+        "The baseline, on features cleaned by a compensation that is tuned to make fewer errors on the adaptation "
+        "set, by minimum classification error (MCE) training.",
         "learnt",
         "vts",
     ),
@@ -61,4 +62,12 @@ SYSTEMS = (
         "The default recogniser, with the scores of a small neural network added. It needs no adaptation set.",
         control="model-vts",
     ),
+    System("edl-start", "paper", "EDL's compensation before MCE, as maximum likelihood leaves it.", "start"),
+    System(
+        COVERED,
+        COVERED,
+        "The baseline, with a faint, fixed noise added to all audio. The denoiser gets that noise too if it helps on "
+        "the adaptation sets, so this shows what is not the denoiser's doing.",
+    ),
+    System("cover+edl", COVERED, "The covering noise, followed by compensation with EDL.", "learnt", "edl"),
 )

@@ -6,7 +6,9 @@ from statistics import fmean, stdev
 
 from edlasr.evaluation.significance import verdict
 from edlasr.evaluation.tables import Table, counted, word_label
+from edlasr.report import paper
 from edlasr.report.results import NOISY, Result, Results
+from edlasr.report.systems import BASELINE
 
 PAIRS_SHOWN = 10
 WORDS_SHOWN = 20  # on each side of a confusion matrix
@@ -32,6 +34,25 @@ def wer_table(results: Results) -> Table:
             reduction = _reduction(results, own, system, control)
             line.append("-" if reduction is None else f"{reduction:.1f}")
     return Table(f"Word error rate, %{results.speech}", note, header, lines)
+
+
+def paper_table(results: Results) -> Table | None:
+    """The paper's Table 1 from this experiment, beside the paper's own. Each row is a mean over the noises."""
+    if not results.setup.published or ("edl", BASELINE) not in results.edl_pairs():
+        return None
+    lines, reductions = [], []
+    for snr, published in paper.TABLE_1.items():
+        if labels := [label for label, one in results.conditions("noise").items() if one.snr == snr]:
+            reductions.append(_reduction(results, labels, "edl", BASELINE))
+            figures = [*(results.mean_wer(labels, one) for one in (BASELINE, "edl")), reductions[-1], *published]
+            lines.append([f"{snr} dB", *("-" if one is None else f"{one:.1f}" for one in figures)])
+    note = f"The paper's figures are on its own corpus and noise. Its mean reduction is {paper.MEAN_REDUCTION}%"
+    known = [one for one in reductions if one is not None]
+    note += f", and here it is {fmean(known):.1f}%." if len(known) == len(paper.TABLE_1) else "."
+    header = ["SNR", BASELINE, "edl", "reduction", "paper: benchmark", "paper: EDL", "paper: reduction"]
+    return (
+        Table(f"EDL as published, beside the paper's Table 1{results.speech}", note, header, lines) if lines else None
+    )
 
 
 def _spread(values: Sequence[float]) -> str:
@@ -81,7 +102,8 @@ def used_table(results: Results) -> Table | None:
     if not systems:
         return None
     note = (
-        "The environment that each system decoded with. “ML start” is the maximum-likelihood estimate, “MCE” is the "
+        "The environment that each system decoded with. “ML VTS” is Moreno's estimate, “ML start” is EDL's "
+        "own maximum-likelihood estimate, “MCE” is the "
         "result of training that for fewer errors, a percentage of MCE is that part of the way between the two, and "
         "“none” means that no environment was used. Any other system has none stored."
     )

@@ -11,7 +11,7 @@ from edlasr.arrays import Array, as_float32
 from edlasr.compensation.room import decay_rate, echo
 from edlasr.compiled import kernel
 from edlasr.features.cepstra import DCT
-from edlasr.features.frontend import BANDS, MODEL_RATE, FrontEnd, band_centres
+from edlasr.features.frontend import BANDS, COLUMNS, ENERGY, MODEL_RATE, FrontEnd, band_centres
 from edlasr.features.levels import spectrum_of
 
 BABBLE_CHANCE = 0.6
@@ -83,7 +83,9 @@ class Augmenter:
             power = np.exp(spectrum[start : start + EXCERPT_FRAMES, :BANDS])
             babble[(rng.integers(frames) + np.arange(len(power))) % frames] += power
         colour = np.exp(np.log(babble.mean(axis=0)) @ DCT[:2].T @ DCT[:2])
-        pauses = [np.count_nonzero(spectrum[:, -1] < spectrum[:, -1].min() + PAUSE_RANGE) for spectrum in spectra]
+        pauses = [
+            np.count_nonzero(spectrum[:, ENERGY] < spectrum[:, ENERGY].min() + PAUSE_RANGE) for spectrum in spectra
+        ]
         is_tight = bool(np.median(pauses) < MIN_PAUSE_FRAMES)
         recorded = [np.exp(one[:, :BANDS]) for one in noises]
         return cls(flicker, flicker * colour, babble * np.sqrt(flicker), is_tight, recorded, variety)
@@ -153,8 +155,11 @@ def excerpt(noise: Array, frames: int, rng: np.random.Generator) -> Array:
 
 def warped(spectrum: Array, warp: float) -> Array:
     """As if said by a voice whose frequencies are scaled by exp(-warp)."""
-    bands = _interpolate(spectrum, np.arange(len(spectrum), dtype=float), _warped_bands(warp))
-    return np.hstack([bands, spectrum[:, BANDS:]])
+    times, bands, result = np.arange(len(spectrum), dtype=float), _warped_bands(warp), spectrum.copy()
+    for first in range(0, spectrum.shape[1], COLUMNS):
+        view = np.ascontiguousarray(spectrum[:, first : first + COLUMNS])
+        result[:, first : first + BANDS] = _interpolate(view, times, bands)
+    return result
 
 
 def _warped_bands(warp: float) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from edlasr.arrays import Array, as_float32
 from edlasr.errors import UserError
 from edlasr.features.cepstra import Cepstra
+from edlasr.features.frontend import ENERGY
 from edlasr.gmm.mixture import Mixture
 
 GAUSSIANS, FRAMES_PER_GAUSSIAN = 128, 50
@@ -17,7 +18,7 @@ LOUD_RANGE = 7.0  # in log energy: fainter frames are the silence model's
 def fit_background(spectra: Sequence[Array], cepstra: Cepstra, seed: int) -> Mixture:
     from sklearn.mixture import GaussianMixture
 
-    frames = np.concatenate([cepstra.features(one)[one[:, -1] > -LOUD_RANGE] for one in spectra])
+    frames = np.concatenate([cepstra.features(one)[one[:, ENERGY] > -LOUD_RANGE] for one in spectra])
     if len(frames) < FRAMES_PER_GAUSSIAN:
         raise UserError("the background recordings hold almost no sound")
     frames = np.random.default_rng(seed).permutation(frames)[:MAX_FRAMES].astype(float)

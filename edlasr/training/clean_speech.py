@@ -9,8 +9,8 @@ from edlasr.features.frontend import BANDS
 from edlasr.gmm.mixture import Mixture
 from edlasr.training.examples import Example
 
-CLEAN_GAUSSIANS = 32
-CLEAN_FRAMES = 4000
+CLEAN_GAUSSIANS = 64
+CLEAN_FRAMES = 9600
 
 
 def fit_clean_speech(examples: Sequence[Example], seed: int) -> Mixture:
@@ -23,7 +23,7 @@ def fit_clean_speech(examples: Sequence[Example], seed: int) -> Mixture:
         CLEAN_GAUSSIANS,
         covariance_type="diag",
         reg_covar=0.05,
-        tol=0.05,
+        tol=0.02,
         init_params="random_from_data",
         random_state=seed,
     ).fit(frames)

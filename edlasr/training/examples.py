@@ -11,6 +11,7 @@ import numpy as np
 from edlasr.arrays import Array
 from edlasr.audio.silence import quiet_frames
 from edlasr.features.cepstra import FEATURES, Cepstra
+from edlasr.features.frontend import ENERGY
 from edlasr.gmm.estimation import estimate
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.graph import WordGraph, Words, list_of, renumbered, vocabulary_of
@@ -72,7 +73,7 @@ class TrainingSet:
     @cached_property
     def cleaner_half(self) -> "TrainingSet":
         """For each word, the half of its examples that have the deepest pauses."""
-        energies = (one.spectrum[:, -1] for one in self.examples)
+        energies = (one.spectrum[:, ENERGY] for one in self.examples)
         floors = [energy[quiet_frames(energy, 0.1)[-1]] for energy in energies]
         by_word = self._by_word(np.argsort(floors, kind="stable").tolist())
         return self._only(own[: max(len(own) // 2, MIN_CLEANER_TAKES)] for own in by_word)

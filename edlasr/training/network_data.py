@@ -10,7 +10,7 @@ import numpy as np
 from edlasr.acoustic.network import BACKGROUND_OUTPUT, PLANES, SILENCE_OUTPUT, STRIDE, network_input, outputs_of_states
 from edlasr.acoustic.vts import VtsGmm
 from edlasr.arrays import Array
-from edlasr.features.frontend import BANDS
+from edlasr.features.frontend import BANDS, ENERGY
 from edlasr.features.levels import prominence, spectrum_of
 from edlasr.hmm.graph import list_of
 from edlasr.hmm.search import stretch
@@ -97,7 +97,7 @@ class NetworkData:
     def _non_word(self, rng: np.random.Generator) -> Labelled:
         power = self.augmenter.with_pauses(non_word(self._words, self.recorded, self.augmenter.flicker, rng), rng)[0]
         spectrum = spectrum_of(power)
-        is_loud = (spectrum[:, -1] > -NON_WORD_RANGE) & (prominence(spectrum) > 6)
+        is_loud = (spectrum[:, ENERGY] > -NON_WORD_RANGE) & (prominence(spectrum) > 6)
         return Labelled(spectrum, np.where(is_loud, BACKGROUND_OUTPUT, SILENCE_OUTPUT))
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from importlib.util import find_spec
+from typing import Any
 
 from edlasr.acoustic.options import NetworkOptions
 from edlasr.compensation.options import VtsOptions
@@ -24,6 +25,7 @@ class TrainSettings:
     mixtures: int | None = None
     denoise: str | None = None
     cmn: bool = False
+    cover: bool | None = None
     baum_welch: int | None = None
     epochs: int | None = None
     augment: bool = True
@@ -49,6 +51,13 @@ class TrainSettings:
         for name, (least, most) in limits.items():
             if getattr(self, name) is not None:
                 require_whole(name, getattr(self, name), least, most)
+
+    @property
+    def front_end_options(self) -> dict[str, Any]:
+        """The fields of `FrontEnd` that these settings decide."""
+        denoises = self.denoise is not None
+        cover = denoises if self.cover is None else self.cover
+        return {"denoise": self.denoise, "cover": cover, "keeps_input": denoises and self.preset == "paper"}
 
     def require_installed(self) -> None:
         """What training needs beyond edlasr's own dependencies."""

@@ -70,25 +70,35 @@ if stage 3 "learn the environments"; then
     for set in $conditions; do
         learn model-edl "$exp" best "$set" --seed "$seed" "${adapt[@]}"
         learn edl "$exp" paper "$set" --seed "$seed" "${adapt[@]}"
-        learn vts "$exp" paper "$set" --iterations 0
+        learn edl-start "$exp" paper "$set" "${adapt[@]}" --iterations 0
+        learn vts "$exp" paper "$set" --method vts
     done
 fi
 
 if stage 4 "stages 1 to 3 through the denoiser" && [[ $denoise ]]; then
     if [[ $denoised == mpe ]]; then # the model holds the denoiser
-        home=$exp/mpe model=mpe front_end=(--denoise "$denoise") audio=$data
+        home=$exp/mpe model=mpe audio=$data holds=(--denoise "$denoise")
     else
-        home=$exp/denoised model=for_denoised_audio front_end=() audio=$exp/denoised/data
+        home=$exp/denoised model=for_denoised_audio audio=$exp/denoised/data holds=()
     fi
+    dev=()
     for set in $sets; do
         name=$(folder_of "$set")
+        [[ $set != dev_* ]] || dev+=("$audio/$name")
         [[ $denoised == mpe ]] || job "$denoised" enhance "$data/$name" -o "$audio/$name" "${enhance[@]}"
-        job "$denoised" spectra "$audio/$name" -o "$home/features/$set.npz" "${front_end[@]}"
+        [[ $set != "$train" ]] || continue
+        job "$denoised" spectra "$audio/$name" -o "$home/features/$set.npz" --model "$home/models/$model.model"
+        job cover spectra "$data/$name" -o "$exp/cover/features/$set.npz" --model "$exp/cover/models/cover.model"
     done
-    job "$denoised" train "$home/features/$train.npz" -o "$home/models/$model.model" --seed "$seed" --preset paper \
-        "${paper[@]}" "${front_end[@]}"
+    plain=(--seed "$seed" --preset paper "${paper[@]}")
+    job cover train "$data/$train" -o "$exp/cover/models/cover.model" "${plain[@]}" --cover
+    for cover in no-cover cover; do # dev decides whether a faint noise covers the denoiser's output
+        job "$denoised" train "$audio/$train" -o "$home/candidates/$cover.model" "${plain[@]}" "${holds[@]}" "--$cover"
+    done
+    job "$denoised" choose "$home/candidates/"{no-cover,cover}.model -o "$home/models/$model.model" --dev "${dev[@]}"
     for set in $conditions; do
         learn "$denoised+edl" "$home" "$model" "$set" --seed "$seed" "${adapt[@]}"
+        learn cover+edl "$exp/cover" cover "$set" --seed "$seed" "${adapt[@]}"
     done
 fi
 
@@ -99,14 +109,17 @@ if stage 5 "decode"; then
     for set in $conditions; do
         decode baseline "$exp" paper "$set"
         decode cmn "$exp" cmn "$set"
-        decode vts "$exp" paper "$set" --env "$exp/env/vts/$set.env"
-        decode edl "$exp" paper "$set" --env "$exp/env/edl/$set.env"
+        for system in vts edl-start edl; do
+            decode $system "$exp" paper "$set" --env "$exp/env/$system/$set.env"
+        done
         decode model-vts "$exp" best "$set"
         decode model-edl "$exp" best "$set" --env "$exp/env/model-edl/$set.env"
         decode hybrid "$exp" hybrid "$set"
         if [[ $denoise ]]; then
             decode "$denoised" "$home" "$model" "$set"
             decode "$denoised+edl" "$home" "$model" "$set" --env "$home/env/$denoised+edl/$set.env"
+            decode cover "$exp/cover" cover "$set"
+            decode cover+edl "$exp/cover" cover "$set" --env "$exp/cover/env/cover+edl/$set.env"
         fi
     done
 fi

@@ -44,7 +44,8 @@ def test_spectra_stand_for_their_data(edlasr, data, models, tmp_path):
     for name, source in ("a", data / "test"), ("b", tmp_path / "test.npz"):
         edlasr("decode", models["best"], source, "-o", tmp_path / name)
     assert (tmp_path / "a").read_text() == (tmp_path / "b").read_text()
-    edlasr("spectra", data / "test", "-o", tmp_path / "test.npz", "--denoise", "mpe-2-g")
+    edlasr("train", data / "train", "-o", tmp_path / "covered", "--preset", "paper", "--cover")
+    edlasr("spectra", data / "test", "-o", tmp_path / "test.npz", "--model", tmp_path / "covered")
     edlasr(
         "decode", models["best"], tmp_path / "test.npz", "-o", tmp_path / "c", fails="not from the model's front end"
     )

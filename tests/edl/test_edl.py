@@ -5,20 +5,25 @@ import numpy as np
 import pytest
 
 from edlasr.acoustic.protocol import DecodingResult
-from edlasr.compensation.feature_vts import FeatureCompensation, NoisySpectrum, neutral_environment
+from edlasr.compensation.feature_vts import SecondOrderEstimate, neutral_parameters
 from edlasr.compensation.room import room_of
+from edlasr.corpus.datadir import read_datadir
+from edlasr.edl import mce
 from edlasr.edl.adaptation import objective_of
+from edlasr.edl.descent import descend
 from edlasr.edl.folds import folds_by_speaker
 from edlasr.edl.learning import confusable_words, learn, misclassifications
 from edlasr.edl.mce import loss
-from edlasr.edl.settings import AdaptSettings
+from edlasr.edl.settings import ADDITIONS, AdaptSettings
 from edlasr.errors import UserError
 from edlasr.hmm.graph import one_word_of
+from edlasr.recognition.training import train
 from edlasr.training.examples import Example
+from edlasr.training.settings import TrainSettings
 from edlasr.workers import ONE_WORKER
 
 
-def scripted(lead, start=lambda examples: {"noise": np.zeros(1)}):
+def scripted(lead, start=lambda examples: {"noise": np.zeros(1)}, control=None):
     """An objective in which word 0 leads word 1 by `lead(speaker, theta)`, and every step of GPD lowers the noise."""
 
     def decoder(theta):
@@ -32,6 +37,7 @@ def scripted(lead, start=lambda examples: {"noise": np.zeros(1)}):
         steps={"noise": 1.0},
         decoder=decoder,
         start=start,
+        control=lambda start: control,
         prepare=lambda *_: 1,
         misclassification=lambda *_: (0.0, {"noise": np.ones(1)}),
     )
@@ -47,15 +53,14 @@ def takes(speakers, each=4):
 
 def test_without_a_floor_compensation_is_the_second_order_formula():
     spectrum = np.repeat(np.float32([-9, -6]), 8)[:, None].repeat(24, axis=1)
-    theta = {
-        name: np.full_like(value, -30 if "floor" in name else 0.5) for name, value in neutral_environment().items()
-    }
+    theta = {name: np.full_like(value, -30 if "floor" in name else 0.5) for name, value in neutral_parameters().items()}
+    theta |= {"own_noise": np.ones(1), "averaging": np.ones(1)}
     theta["floor_smoothing"] *= 0
     e, rho_variance = np.exp(-9 + 0.5 + 6), np.exp(0.5 + 0.5)
     expected = -6 - 0.5 + np.log(1 - e) - 0.5 * rho_variance * e / (1 - e) ** 2
-    np.testing.assert_allclose(
-        FeatureCompensation(NoisySpectrum(spectrum), theta).clean[-1], [expected] * 23 + [0], rtol=1e-5
-    )
+    np.testing.assert_allclose(SecondOrderEstimate(spectrum, theta).bands[-1], expected, rtol=1e-5)
+    published = theta | {"own_noise": np.zeros(1), "averaging": np.zeros(1), "noise_level": np.full(23, -9.0)}
+    np.testing.assert_allclose(SecondOrderEstimate(spectrum[-1:], published).bands[0], expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("connected", [False, True])
@@ -91,6 +96,73 @@ def test_every_gradient_against_finite_differences(
                 slopes, slack = np.array([above - here, here - below]) / length, 0.02 * size + 6e-5 / length
                 brackets.append(slopes.min() - slack < size < slopes.max() + slack)  # 6e-5 is two steps of float32
             assert any(brackets), name
+
+
+@pytest.mark.parametrize("preset", ["paper", "denoising", "best"])
+def test_gradients_along_random_directions(preset, trained, data, unseen, examples_of):
+    """A step along the gradient cannot see a part that is missing from it. Random steps in all of θ can."""
+    takes = read_datadir(data / "train", True)
+    model = trained.get(preset) or train(takes, {}, TrainSettings("paper", denoise="mpe-2-g"), ONE_WORKER)
+    examples = examples_of(model, unseen.noisy[:4])
+    objective, rng = objective_of(model, examples), np.random.default_rng(0)
+    theta = objective.start(examples) | (room_of(1.5) if preset == "best" else {})
+    units = {name: step / np.sqrt(theta[name].size) for name, step in objective.steps.items()}
+    for name, unit in units.items():
+        theta[name] = theta[name] + np.float32(unit * rng.uniform(0.3, 0.6, theta[name].shape))
+    assert ("denoiser_strength" in units) == (preset == "denoising")
+    prepared = []
+    for example in examples:
+        decoder = objective.decoder(theta)
+        competitors = decoder.decode(example.spectrum, objective.graph, 3).competitors(example.words, 3)
+        prepared.append(objective.prepare(example, competitors, decoder, np.inf))
+    gradients = [objective.misclassification(one, theta)[1] for one in prepared]
+    for name, unit in units.items():
+        predicted, measured = [], []
+        for one, gradient in zip(3 * prepared, 3 * gradients, strict=True):
+            step = np.float32(0.05 * unit * rng.standard_normal(theta[name].shape))
+            above, below = (objective.misclassification(one, theta | {name: theta[name] + x})[0] for x in (step, -step))
+            predicted.append(np.sum(gradient[name] * step))
+            measured.append((above - below) / 2)
+        error = np.median(np.abs(np.subtract(predicted, measured)))  # a few steps cross a kink
+        assert error < 0.05 * np.median(np.abs(measured)) + 3e-5, name
+
+
+def test_plain_gpd_takes_the_papers_steps():
+    settings = AdaptSettings(iterations=2, time_constant=3, slope=1.5, offset=0.2, published=True)
+    *_, theta = descend(
+        scripted(lambda *_: 0), [(one, [(1,)]) for one in takes(3, 1)], {"noise": np.zeros(1)}, settings
+    )
+    smoothed = 1 / (1 + np.exp(1.5 * 0.2))
+    assert theta["noise"] == pytest.approx(-3 * (1 / 5 + 1 / 7) * 1.5 * smoothed * (1 - smoothed), 1e-5)
+
+
+def test_the_derivative_follows_an_edit_of_the_loss_and_a_bad_step_stops(monkeypatch):
+    monkeypatch.setattr(mce, "loss", lambda d, settings: np.maximum(3 * d + 1, 0))
+    assert mce.loss_derivative(np.array([-1.0, 1.0]), AdaptSettings()) == pytest.approx([0, 3])
+    monkeypatch.setattr(mce, "loss", lambda d, settings: d * np.nan)
+    with pytest.raises(UserError, match="in iteration 1 of GPD, the step of noise is not finite"):
+        learn(scripted(lambda *_: 0.0), takes(4), AdaptSettings(), ONE_WORKER)
+
+
+def test_what_moves_as_published_and_that_each_addition_counts(trained, unseen, examples_of):
+    examples = examples_of(trained["paper"], unseen.noisy[:36])
+
+    def fit(*added):
+        settings = AdaptSettings(iterations=1, published=True, add=added)
+        return learn(objective_of(trained["paper"], examples, settings.additions), examples, settings, ONE_WORKER)
+
+    plain = fit()
+    first, last = plain.steps
+    moved = {name for name in first if not np.array_equal(first[name], last[name])}
+    assert (moved, plain.held_out) == ({"noise", "log_noise_variance", "log_rho", "channel"}, {})
+    for addition in set(ADDITIONS) - {"denoiser", "shrinking"}:  # these need a denoiser, and almost no errors
+        assert not np.array_equal(fit(addition).steps[-1]["channel"], last["channel"]), addition
+
+
+def test_the_control_is_kept_where_it_beats_mce():
+    objective = scripted(lambda _, theta: 2.0 if theta and theta["noise"][0] == 7 else 0.0, control={"noise": [7]})
+    learnt = learn(objective, takes(4), AdaptSettings(iterations=1), ONE_WORKER)
+    assert (learnt.kept, learnt.theta) == ("vts", {"noise": [7]})
 
 
 def test_the_start_finds_a_channel_that_was_applied(trained, unseen, examples_of):

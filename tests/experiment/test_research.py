@@ -1,5 +1,6 @@
 """What a researcher sets from the config file."""
 
+import html
 import json
 import re
 import statistics
@@ -106,6 +107,24 @@ def test_a_users_denoiser(recipe, base, tmp_path):
     recipe("--denoise", "lsa")
     assert [row["system"] for row in rows_of(tmp_path / "exp")] == ["baseline", "lsa"] * 2
     assert not (tmp_path / "exp" / "decode" / "custom").exists()
+
+
+def test_a_denoiser_that_does_nothing_scores_as_nothing(recipe, data, tmp_path):
+    (tmp_path / "mine.py").write_text("def same(samples, rate): return samples")
+    recipe(config=f"corpus: {data}\nsnrs: 5\nrooms: []\nsystems: [baseline, mpe, cover]\ndenoise: mine.py:same")
+    heard = {path.name: (path / "street_5.txt").read_text() for path in (tmp_path / "exp" / "decode").iterdir()}
+    is_covered = Recognizer.load(tmp_path / "exp" / "denoised" / "models" / "for_denoised_audio.model").cover
+    assert heard["custom"] == heard["cover" if is_covered else "baseline"]
+    assert "the denoiser helped" not in (tmp_path / "exp" / "RESULTS.md").read_text().replace("mine.py:same ", "")
+
+
+def test_the_papers_experiment_stands_beside_the_papers_figures(recipe, data, tmp_path):
+    recipe("--config", "paper", "--corpus", data)
+    rates = {row["system"]: row["wer"] for row in rows_of(tmp_path / "exp") if row["snr"] == 10}
+    line = (tmp_path / "exp" / "tables" / "paper.csv").read_text().splitlines()[-1]
+    assert line.startswith(f"10 dB,{rates['baseline']:.1f},{rates['edl']:.1f},")
+    assert line.endswith(",11.2,7.4,33.9")
+    assert "the paper's Figure 1" in html.unescape((tmp_path / "exp" / "report.html").read_text())
 
 
 @pytest.mark.parametrize(
