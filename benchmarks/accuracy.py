@@ -26,7 +26,6 @@ from edlasr.evaluation.wer import score
 from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.labelling import examples_for
 from edlasr.recognition.model import Model
-from edlasr.recognition.training import train
 from edlasr.training.settings import TrainSettings
 from edlasr.workers import Workers
 
@@ -34,7 +33,6 @@ MODES = {False: "alone", True: "by speaker"}
 PAPER_SNRS = (30, 20, 10, 5)
 ABLATED = [("babble", 10), ("cockpit", 20), ("street", 30)]
 COVER = {"cover": True}
-VOCABULARY_SIZES, SEEDS = (10, 24, 40), 5
 FEW_CLIPS = 50
 SHORT_EPOCHS = 12  # of the network, where it is trained many times
 
@@ -159,23 +157,6 @@ def additions(data: Conditions, _: argparse.Namespace) -> None:
     show(["System", *map(_named, ABLATED), "Mean"], [[name, *row, fmean(row)] for name, row in rows.items()])
 
 
-def vocabularies(data: Conditions, _: argparse.Namespace) -> None:
-    """`vts`; `edl` at 10 dB. Each seed draws the words, takes the next noise, and seeds the training."""
-    training, rows = read_datadir(data.path("train"), True), []
-    words = sorted({one.words for one in training})
-    for size in VOCABULARY_SIZES:
-        pairs = []
-        for seed in range(SEEDS):
-            chosen, condition = set(Random(seed).sample(words, min(size, len(words)))), (SEEN[seed % len(SEEN)], 10)
-            takes = [one for one in training if one.words in chosen]
-            model = train(takes, {}, TrainSettings("paper", seed=seed), data.workers)
-            dev, test = ([c for c in data.clips(model, s, condition) if c.words in chosen] for s in ("dev", "test"))
-            learnt = (data.adapt(model, dev, one) for one in (AdaptSettings(method="vts"), AdaptSettings(seed=seed)))
-            pairs.append([data.wer(decoder_in(model, one), test) for one in learnt])
-        rows.append([size, *(f"{vts:.1f}; {edl:.1f}" for vts, edl in pairs)])
-    show(["Words", *(f"Seed {seed}, {SEEN[seed % len(SEEN)]}" for seed in range(SEEDS))], rows)
-
-
 def environments(data: Conditions, _: argparse.Namespace) -> None:
     """`best`, trained on clean speech, in each room and at 5 dB, with environments from the dev sets."""
     model, rows = data.model("best", "train"), []
@@ -220,10 +201,7 @@ def _named(condition: Condition) -> str:
 
 
 def main() -> None:
-    tables = {
-        one.__name__: one
-        for one in (noise, headline, paper, additions, vocabularies, environments, ingredients, network)
-    }
+    tables = {one.__name__: one for one in (noise, headline, paper, additions, environments, ingredients, network)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("conditions", type=Path, nargs="+", help="several only for `headline`")

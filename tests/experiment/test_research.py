@@ -122,7 +122,7 @@ def test_the_papers_experiment_stands_beside_the_papers_figures(recipe, data, tm
     recipe("--config", "paper", "--corpus", data)
     rates = {row["system"]: row["wer"] for row in rows_of(tmp_path / "exp") if row["snr"] == 10}
     line = (tmp_path / "exp" / "tables" / "paper.csv").read_text().splitlines()[-1]
-    assert line.startswith(f"10 dB,{rates['baseline']:.1f},{rates['edl']:.1f},")
+    assert line.startswith(f"'10 dB,{rates['baseline']:.1f},{rates['edl']:.1f},")
     assert line.endswith(",11.2,7.4,33.9")
     assert "the paper's Figure 1" in html.unescape((tmp_path / "exp" / "report.html").read_text())
 

@@ -69,7 +69,7 @@ def test_it_opens_with_the_finding_and_stands_alone(page, experiment):
     assert page.locator("#systems dt").all_inner_texts() == ["baseline", "cmn", "vts", "edl"]
     assert {"Corpus", "Split", "Seed", "Version", "Command", "Settings"} <= {*page.locator("dt").all_inner_texts()}
     assert page.inner_text("#command").strip() == json.loads((experiment / "setup.json").read_text())["command"].strip()
-    assert page.locator("#used .wide tbody tr").first.locator("td").all_inner_texts() == ["ML start", "MCE"]
+    assert page.locator("#used .wide tbody tr").first.locator("td").all_inner_texts() == ["ML VTS", "MCE"]
 
 
 def test_a_phone_scrolls_tables_under_their_labels_and_not_the_page(page):
