@@ -27,7 +27,7 @@ CHUNK_SIZE = 100
 
 
 def learn(objective: Objective, examples: Sequence[Example], settings: AdaptSettings, workers: Workers) -> Learnt:
-    """With no iterations this is the maximum-likelihood start, unchecked. With the check, θ is the folds' mean."""
+    """With no iterations this is the maximum-likelihood start, unchecked. The check's folds also give MCE's step."""
     free_steps(objective, settings)  # refuses parameters that the model lacks, before any work
     start = objective.start(examples)
     if settings.method == "vts":
@@ -41,7 +41,7 @@ def learn(objective: Objective, examples: Sequence[Example], settings: AdaptSett
         return fit.on(everything, start)
     folds = workers.map(fit.without, folds_by_speaker(examples, FOLDS), "MCE/GPD")
     fits, by_fold = zip(*folds, strict=True)
-    steps = [_mean(thetas) for thetas in zip(*(one.steps for one in fits), strict=True)]
+    steps = [_moved_like(fits, iteration, start) for iteration in range(settings.iterations + 1)]
     learnt = Learnt("mce", steps, *fit.confusable_among(everything), {})
     losses = {name: np.concatenate([fold[name] for fold in by_fold]) for name in by_fold[0]}
     chosen = choose(losses)
@@ -54,8 +54,12 @@ def learn(objective: Objective, examples: Sequence[Example], settings: AdaptSett
     )
 
 
-def _mean(thetas: Sequence[Parameters]) -> Parameters:
-    return {name: np.mean([theta[name] for theta in thetas], axis=0) for name in thetas[0]}
+def _moved_like(fits: Sequence[Learnt], iteration: int, start: Parameters) -> Parameters:
+    """The start, plus the mean of the ways that these fits had gone from their own starts by this iteration."""
+    return {
+        name: value + np.mean([fit.steps[iteration][name] - fit.steps[0][name] for fit in fits], axis=0)
+        for name, value in start.items()
+    }
 
 
 def choose(losses: dict[str, Array]) -> str:
