@@ -131,7 +131,7 @@ def echo(power: Array, decay: Array) -> Array:
     """echo(t) = r echo(t - 1) + (1 - r) power(t - 1), with a decay r for each band. It keeps the total power."""
     result = np.full(power.shape, ZERO)
     for t in range(1, len(power)):
-        for b in range(BANDS):
+        for b in range(len(decay)):
             result[t, b] = decay[b] * result[t - 1, b] + (ONE - decay[b]) * power[t - 1, b]
     return result
 

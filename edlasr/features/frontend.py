@@ -10,6 +10,7 @@ from edlasr.arrays import Array
 from edlasr.audio.framing import windowed_frames
 from edlasr.audio.samples import resample
 from edlasr.audio.silence import Gaps
+from edlasr.features.whisper import FINE_COLUMNS, fine_power
 
 MODEL_RATE = 8000  # all audio is brought to this: it is as accurate as 16 kHz, and telephone audio then fits too
 BANDS = 23
@@ -40,6 +41,8 @@ class FrontEnd:
         Whether a faint, fixed noise is added last, so that clean and denoised speech have the same pauses.
     keeps_input
         Whether each frame is followed by that of the audio before the denoiser, for an environment to weigh the two.
+    fine
+        Whether each frame is followed by the finer one that a pretrained encoder takes.
     """
 
     rate: int
@@ -47,6 +50,7 @@ class FrontEnd:
     denoise: str | None = None
     cover: bool = False
     keeps_input: bool = False
+    fine: bool = False
 
     @staticmethod
     @cache
@@ -58,11 +62,11 @@ class FrontEnd:
     @property
     def options(self) -> dict[str, str | bool]:
         """How it differs from the plain front end."""
-        return {name: value for name in ("denoise", "cover", "keeps_input") if (value := getattr(self, name))}
+        return {name: value for name in ("denoise", "cover", "keeps_input", "fine") if (value := getattr(self, name))}
 
     @property
     def columns(self) -> int:
-        return 2 * COLUMNS if self.keeps_input else COLUMNS
+        return COLUMNS + COLUMNS * self.keeps_input + FINE_COLUMNS * self.fine
 
     @property
     def frame(self) -> int:
@@ -89,8 +93,9 @@ class FrontEnd:
         if self.cover:
             samples = samples + np.resize(_cover(), len(samples))
         dither = _dither()[: len(samples)] if len(samples) <= len(_dither()) else np.resize(_dither(), len(samples))
-        power = self.band_power(samples + dither)
-        return np.log(power / power[:, ENERGY].max())
+        analyses = [self.band_power, fine_power] if self.fine else [self.band_power]
+        powers = [analysis(samples + dither) for analysis in analyses]
+        return np.hstack([np.log(power / power[:, -1].max()) for power in powers])
 
     def spectrum_of_sound(self, samples: Array, rate: int) -> tuple[Array, Gaps]:
         """What the recogniser takes: the spectrum with gaps of digital silence cut out, and those gaps."""

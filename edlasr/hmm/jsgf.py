@@ -91,6 +91,17 @@ def compile_grammar(text: str, words: Sequence[str], lm_weight: float, word_pena
     return graph
 
 
+def words_of(text: str) -> list[str]:
+    """Every word that the grammar's rules hold, once, as it is spelt there."""
+    rules = _parse(text)[1].values()
+    tokens = (token for rule in rules for token in rule.scan_values(lambda one: isinstance(one, Token)))
+    return list(dict.fromkeys(_unquoted(token) for token in tokens if token.type in ("WORD", "QUOTED")))
+
+
+def _unquoted(token: Token) -> str:
+    return re.sub(r"\\(.)", r"\1", token[1:-1]) if token.type == "QUOTED" else str(token)
+
+
 @cache
 def _parser() -> Lark:
     return Lark(_SYNTAX, parser="lalr", maybe_placeholders=True)
@@ -197,7 +208,7 @@ class _Compiler:
         return joined
 
     def _word(self, token: Token, source: int, target: int, weight: float) -> None:
-        word = to_token(re.sub(r"\\(.)", r"\1", token[1:-1]) if token.type == "QUOTED" else token)
+        word = to_token(_unquoted(token))
         if word not in self.numbers:
             close = difflib.get_close_matches(word.lower(), self.numbers, 1)
             hint = f"; did you mean {close[0]}?" if close else ""

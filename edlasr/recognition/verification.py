@@ -96,7 +96,7 @@ def measure(
             scores.fast_path - scores.free,
         )
     )
-    shape = spectrum[:, :-1] - spectrum[:, -1:]
+    shape = spectrum[:, :ENERGY] - spectrum[:, ENERGY, None]
     places = [place for place, word in enumerate(result.words) if word < len(model.words)]
     in_words = np.zeros(len(spectrum), bool)
     for start, end in result.spans[places]:

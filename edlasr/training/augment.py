@@ -1,6 +1,6 @@
 """Random variations of a take, made from its log-mel energies: another voice, pace, microphone, room and noise."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from edlasr.arrays import Array, as_float32
 from edlasr.compensation.room import decay_rate, echo
 from edlasr.compiled import kernel
 from edlasr.features.cepstra import DCT
-from edlasr.features.frontend import BANDS, COLUMNS, ENERGY, MODEL_RATE, FrontEnd, band_centres
+from edlasr.features.frontend import BANDS, COLUMNS, FRAMES_PER_SECOND, MODEL_RATE, FrontEnd, band_centres
 from edlasr.features.levels import spectrum_of
 
 BABBLE_CHANCE = 0.6
@@ -29,7 +29,30 @@ ROOM_CHANCE = (0.3, 0.15)  # for lone words and for strings, whose words fill ea
 T60, T60_TILT = (0.2, 1.2), (0.0, 0.3)  # seconds; and how much shorter it is in the top band, as a log
 REVERB_DB, TAIL_FRAMES = (-3.0, 12.0), 30  # the tail's power over the direct sound's, and the most that a take grows
 COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float32)  # deviation of a noise's cepstrum
-_CENTRES = band_centres(MODEL_RATE)
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """A set of bands, with their `centres` in Hz. `power_of` gives their energies in each frame, and then the frame's."""
+
+    centres: Array
+    power_of: Callable[[Array], Array]
+
+    @cached_property
+    def cosines(self) -> Array:
+        """The shapes of the cepstral coefficients over these bands."""
+        return as_float32([np.interp(self.centres, band_centres(MODEL_RATE), row) for row in DCT])
+
+    def warped_bands(self, warp: float) -> Array:
+        """Where each band is read from, as a fractional band number."""
+        return np.interp(self.centres * np.exp(warp), self.centres, np.arange(len(self.centres)))
+
+
+def _mel_power(samples: Array) -> Array:
+    return FrontEnd.at(MODEL_RATE).band_power(samples)
+
+
+MEL = Scale(band_centres(MODEL_RATE), _mel_power)
 
 
 class Varied(NamedTuple):
@@ -55,7 +78,7 @@ class Variety:
 
 @dataclass(frozen=True, eq=False)
 class Augmenter:
-    """`flicker`, `steady` and `babble` are (frames, BANDS) mel energies of generated noise; the first has a mean of 1.
+    """`flicker`, `steady` and `babble` are (frames, bands) mel energies of generated noise; the first has a mean of 1.
     Nothing recorded goes into them but the training takes themselves. `noises` are those of any recorded noise.
 
     If the takes are cut tight, pauses are added to some, or the models would never see a word begin or end.
@@ -67,34 +90,38 @@ class Augmenter:
     adds_pauses: bool
     noises: Sequence[Array]
     variety: Variety
+    scale: Scale
 
     @classmethod
     def build(
-        cls, spectra: Sequence[Array], noises: Sequence[Array], variety: Variety, rng: np.random.Generator
+        cls,
+        spectra: Sequence[Array],
+        noises: Sequence[Array],
+        variety: Variety,
+        rng: np.random.Generator,
+        scale: Scale = MEL,
     ) -> "Augmenter":
         """From the spectra of the cleaner takes, and those of excerpts of any recorded noise."""
-        front_end, frames = FrontEnd.at(MODEL_RATE), variety.noise_frames
-        white = front_end.band_power(rng.standard_normal((frames + 3) * front_end.hop, np.float32))
-        flicker = (white / white.mean(axis=0))[:frames, :BANDS]
+        frames, tilts = variety.noise_frames, scale.cosines[:2]
+        white = scale.power_of(rng.standard_normal((frames + 3) * MODEL_RATE // FRAMES_PER_SECOND, np.float32))
+        flicker = (white / white.mean(axis=0))[:frames, :-1]
         babble = np.zeros_like(flicker)
         for _ in range(TALKERS * frames // WORD_FRAMES):
             spectrum = spectra[int(rng.integers(len(spectra)))]
             start = rng.integers(max(len(spectrum) - EXCERPT_FRAMES, 0) + 1)
-            power = np.exp(spectrum[start : start + EXCERPT_FRAMES, :BANDS])
+            power = np.exp(spectrum[start : start + EXCERPT_FRAMES, :-1])
             babble[(rng.integers(frames) + np.arange(len(power))) % frames] += power
-        colour = np.exp(np.log(babble.mean(axis=0)) @ DCT[:2].T @ DCT[:2])
-        pauses = [
-            np.count_nonzero(spectrum[:, ENERGY] < spectrum[:, ENERGY].min() + PAUSE_RANGE) for spectrum in spectra
-        ]
+        colour = np.exp(np.log(babble.mean(axis=0)) @ tilts.T @ tilts * (BANDS / len(scale.centres)))
+        pauses = [np.count_nonzero(spectrum[:, -1] < spectrum[:, -1].min() + PAUSE_RANGE) for spectrum in spectra]
         is_tight = bool(np.median(pauses) < MIN_PAUSE_FRAMES)
-        recorded = [np.exp(one[:, :BANDS]) for one in noises]
-        return cls(flicker, flicker * colour, babble * np.sqrt(flicker), is_tight, recorded, variety)
+        recorded = [np.exp(one[:, :-1]) for one in noises]
+        return cls(flicker, flicker * colour, babble * np.sqrt(flicker), is_tight, recorded, variety, scale)
 
     def vary(self, spectrum: Array, rng: np.random.Generator, is_string: bool, adds_noise: bool = True) -> Varied:
         warp, pace, noise, babble, snr = rng.random(5)
         times = np.arange(0, len(spectrum) - 0.999, np.exp(self.variety.max_pace * (2 * pace - 1)))
-        channel, colour = (rng.standard_normal((2, len(DCT)), np.float32) * COLOUR) @ DCT
-        bands = _warped_bands(self.variety.max_warp * (2 * warp - 1))
+        channel, colour = (rng.standard_normal((2, len(DCT)), np.float32) * COLOUR) @ self.scale.cosines
+        bands = self.scale.warped_bands(self.variety.max_warp * (2 * warp - 1))
         power, first = np.exp(_interpolate(spectrum, times, bands) + channel / 2), 0
         if self.adds_pauses and rng.random() < PAUSE_CHANCE:
             power, first = self.with_pauses(power, rng)
@@ -125,11 +152,11 @@ class Augmenter:
 
     def reverberate(self, spectrum: Array, rng: np.random.Generator) -> Array:
         """The take in a random room, and otherwise unchanged."""
-        return spectrum_of(self._in_room(np.exp(spectrum[:, :BANDS]), rng))
+        return spectrum_of(self._in_room(np.exp(spectrum[:, :-1]), rng))
 
     def _in_room(self, power: Array, rng: np.random.Generator) -> Array:
         """The direct sound, and a tail that decays exponentially, and faster in the high bands."""
-        t60 = np.exp(rng.uniform(*np.log(T60))) * np.exp(-rng.uniform(*T60_TILT) * np.linspace(-1, 1, BANDS))
+        t60 = np.exp(rng.uniform(*np.log(T60))) * np.exp(-rng.uniform(*T60_TILT) * np.linspace(-1, 1, power.shape[1]))
         decay = as_float32(np.exp(-decay_rate(t60)))
         floor = np.repeat(power[power.sum(axis=1).argmin()][None], rng.integers(TAIL_FRAMES), axis=0)
         power = np.vstack([power, floor])
@@ -143,7 +170,7 @@ class Augmenter:
         fading = np.array([[0.003], [0.15]], np.float32)
         power = np.pad(np.vstack([fading * power[0], power, fading[::-1] * power[-1]]), [(before, after), (0, 0)])
         floor = excerpt(self.steady, len(power), rng)
-        floor *= np.exp((rng.standard_normal(len(DCT), np.float32) * COLOUR) @ DCT)
+        floor *= np.exp((rng.standard_normal(len(DCT), np.float32) * COLOUR) @ self.scale.cosines)
         level = power.sum(axis=1).max() * 10 ** (-rng.uniform(*FLOOR_DB) / 10)
         return power + floor * np.float32(level * len(floor) / floor.sum()), int(before) + len(fading)
 
@@ -154,17 +181,12 @@ def excerpt(noise: Array, frames: int, rng: np.random.Generator) -> Array:
 
 
 def warped(spectrum: Array, warp: float) -> Array:
-    """As if said by a voice whose frequencies are scaled by exp(-warp)."""
-    times, bands, result = np.arange(len(spectrum), dtype=float), _warped_bands(warp), spectrum.copy()
-    for first in range(0, spectrum.shape[1], COLUMNS):
+    """As if said by a voice whose frequencies are scaled by exp(-warp). An encoder's finer frames stay as they are."""
+    times, bands, result = np.arange(len(spectrum), dtype=float), MEL.warped_bands(warp), spectrum.copy()
+    for first in (0, COLUMNS) if spectrum.shape[1] == 2 * COLUMNS else (0,):
         view = np.ascontiguousarray(spectrum[:, first : first + COLUMNS])
         result[:, first : first + BANDS] = _interpolate(view, times, bands)
     return result
-
-
-def _warped_bands(warp: float) -> Array:
-    """Where each band is read from, as a fractional band number."""
-    return np.interp(_CENTRES * np.exp(warp), _CENTRES, np.arange(BANDS))
 
 
 def _in_random_phase(power: Array, added: Array, rng: np.random.Generator) -> Array:

@@ -9,7 +9,7 @@ from edlasr.compensation.options import VtsOptions
 from edlasr.enhance.settings import require_front_end_method
 from edlasr.errors import UserError, require_choice, require_number, require_whole
 
-PRESETS = ("best", "paper", "hybrid")
+PRESETS = ("best", "paper", "hybrid", "pretrained")
 COMPENSATIONS = ("none", "feature", "model")
 MAX_WORDS = 10_000
 MAX_STATES = 100
@@ -34,6 +34,7 @@ class TrainSettings:
     vts: VtsOptions = field(default_factory=VtsOptions)
     network: NetworkOptions = field(default_factory=NetworkOptions)
     seed: int = 0
+    encoder: str | None = None
 
     def __post_init__(self) -> None:
         require_choice("preset", self.preset, PRESETS)
@@ -41,9 +42,12 @@ class TrainSettings:
         if self.cmn and self.preset != "paper":
             raise UserError("cmn goes with the preset paper; the others estimate the channel itself")
         if self.epochs and self.preset == "paper":
-            raise UserError("epochs go with the presets best and hybrid; paper has no discriminative training")
-        if self.network != NetworkOptions() and self.preset != "hybrid":
-            raise UserError("the options of the network go with the preset hybrid")
+            raise UserError("epochs go with the other presets; paper has no discriminative training")
+        weight_alone = NetworkOptions(weight=self.network.weight if self.preset == "pretrained" else None)
+        if self.network != weight_alone and self.preset != "hybrid":
+            raise UserError("the options of the network go with the preset hybrid; pretrained takes only its weight")
+        if self.encoder is not None and self.preset != "pretrained":
+            raise UserError("an encoder goes with the preset pretrained")
         require_whole("seed", self.seed, 0, 2**32 - 1)
         require_number("lm_weight", self.lm_weight, 0, 1000)
         require_number("word_penalty", self.word_penalty, -1000, 10_000)
@@ -57,9 +61,17 @@ class TrainSettings:
         """The fields of `FrontEnd` that these settings decide."""
         denoises = self.denoise is not None
         cover = denoises if self.cover is None else self.cover
-        return {"denoise": self.denoise, "cover": cover, "keeps_input": denoises and self.preset == "paper"}
+        keeps_input = denoises and self.preset == "paper"
+        return {
+            "denoise": self.denoise,
+            "cover": cover,
+            "keeps_input": keeps_input,
+            "fine": self.preset == "pretrained",
+        }
 
     def require_installed(self) -> None:
         """What training needs beyond edlasr's own dependencies."""
         if self.preset == "hybrid" and not all(map(find_spec, ("torch", "onnxscript"))):
             raise UserError("training the preset hybrid needs PyTorch: install edlasr with its `hybrid` extra")
+        if self.preset == "pretrained" and not all(map(find_spec, ("huggingface_hub", "safetensors"))):
+            raise UserError("training the preset pretrained needs edlasr's `pretrained` extra")

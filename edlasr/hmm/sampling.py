@@ -1,0 +1,53 @@
+"""Drawing strings from a word graph, so that between them they use all of it."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from edlasr.hmm.graph import START, WordGraph, Words
+from edlasr.hmm.search import NO_PATH
+
+LOOPING_STEPS = 3  # a walk that has met a node this often takes the shortest way out
+NO_WORD, EXIT = -1, -1
+
+
+def covering_strings(graph: WordGraph, rng: np.random.Generator) -> Iterator[Words]:
+    """Endless random walks, which favour the arcs that have been taken least. Weights are ignored."""
+    arcs = [*graph.arcs.tolist(), *([source, target, NO_WORD] for source, target, _ in graph.null_arcs)]
+    arcs += [[node, EXIT, NO_WORD] for node in np.flatnonzero(graph.final > NO_PATH).tolist()]
+    distance = _distances_to_exit(arcs)
+    leaving = defaultdict(list)
+    for number, (source, target, _) in enumerate(arcs):
+        if target in distance:
+            leaving[source].append(number)
+    taken = np.zeros(len(arcs))
+    while True:
+        node, words, visits = START, [], Counter[int]()
+        while node != EXIT:
+            visits[node] += 1
+            choices = leaving[node]
+            if visits[node] > LOOPING_STEPS:
+                choices = [one for one in choices if distance[arcs[one][1]] < distance[node]]
+            chances = 0.25 ** (taken[choices] - taken[choices].min())
+            chosen = rng.choice(choices, p=chances / chances.sum())
+            taken[chosen] += 1
+            _, node, word = arcs[chosen]
+            words += [word] * (word != NO_WORD)
+        if words:
+            yield tuple(words)
+
+
+def _distances_to_exit(arcs: list[list[int]]) -> dict[int, int]:
+    """In arcs, for each node that leads out."""
+    sources = defaultdict(list)
+    for source, target, _ in arcs:
+        sources[target].append(source)
+    distance, waiting = {EXIT: 0}, deque([EXIT])
+    while waiting:
+        node = waiting.popleft()
+        for source in sources[node]:
+            if source not in distance:
+                distance[source] = distance[node] + 1
+                waiting.append(source)
+    return distance
