@@ -75,7 +75,7 @@ class Conditions:
 
 def without_network(hybrid: Model) -> Model:
     """The model that the preset `best` would have made."""
-    own, settings = hybrid.acoustic, replace(hybrid.settings, preset="best", network=NetworkOptions())
+    own, settings = hybrid.acoustic, replace(hybrid.settings, preset="best", network=NetworkOptions(), encoder=None)
     return replace(hybrid, settings=settings, acoustic=VtsGmm(own.models, own.cepstra, own.options))
 
 

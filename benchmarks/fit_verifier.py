@@ -14,8 +14,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from conditions import without_network
+from conditions import Conditions, without_network
 from kaldialign import align
+from pretrained import takes_of
 from scenes import NOT_SPEECH, RATE, Scene, after_bang, joined, not_speech, recordings, within_talk
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
@@ -156,6 +157,16 @@ def hybrid_trials(args: argparse.Namespace) -> list[Trial]:
         for (name, folder), foreign, clips in zip(
             folders.items(), ("english", "arabic", "arabic"), (400, 400, 100), strict=True
         )
+    ]
+
+
+def pretrained_trials(args: argparse.Namespace) -> list[Trial]:
+    """What that preset is for: one voice, a few takes, and typed words, each heard by strangers."""
+    tasks = [("arabic", "1 people", "english"), ("english", "5 takes", "arabic"), ("english", "typed", "arabic")]
+    dev = {name: read_datadir(getattr(args, name) / "dev", True) for name in ("arabic", "english")}
+    return [
+        Trial(name, takes_of(Conditions(getattr(args, name), ONE_WORKER), task), dev[name], dev[foreign], clips=100)
+        for name, task, foreign in tasks
     ]
 
 
@@ -301,9 +312,23 @@ def fit_network_weights(measures: Array, right: Array, weights: Array, accepted:
     return np.array([np.quantile(needed_bias, min(accepted / right.sum(), 1)), *slopes])
 
 
+def fit_beside_gmms(measures: Array, right: Array, weights: Array) -> dict[str, Array]:
+    """By logistic regression on the log odds of `best` and the network's measures, which may count for far more."""
+    best = Verifier.for_preset("best")
+    columns = np.column_stack([best.log_odds(measures), measures[:, GMM_MEASURES + 1 :]])
+    regression = LogisticRegression(max_iter=1000).fit(columns, right, weights)
+    gmm_slope, *slopes = regression.coef_[0] * STRETCH
+    bias = (regression.intercept_[0] - OPERATING_LOG_ODDS) * STRETCH + THRESHOLD
+    return {
+        "output_weights": gmm_slope * best.output_weights,
+        "output_bias": gmm_slope * best.output_bias + bias,
+        "network_weights": np.array([0, *slopes]),
+    }
+
+
 def rows_of(args: argparse.Namespace, preset: str, gmms_alone: bool = False) -> Iterator[Array]:
     """The columns of all the trials' rows."""
-    chosen = hybrid_trials(args) if preset == "hybrid" else trials(args)
+    chosen = {"hybrid": hybrid_trials, "pretrained": pretrained_trials}.get(preset, trials)(args)
     jobs = [(number, trial, preset) for number, trial in enumerate(chosen)]
     by_trial = Workers().map(partial(listen, args, gmms_alone=gmms_alone), jobs, "listening")
     return map(np.array, zip(*(row for own in by_trial for row in own), strict=True))

@@ -14,6 +14,7 @@ from edlasr.features.whisper import ALL_BANDS, encoder_input
 STRIDE = 2  # frames for each step of the output
 HEAD_WIDTH = 64  # of each attention head, in every size of Whisper
 WINDOW_FRAMES = 1000  # longer audio is encoded in equal parts of at most this many
+LAYERS_USED = 2  # the last ones; two gave a fifth fewer errors on dev than the last alone
 _PREFIX = "encoder."
 
 
@@ -42,8 +43,8 @@ class Encoder:
         shapes = shapes_of(width, layers)
         weights = {name: arrays[prefix + name] for name in shapes}
         require_shapes(weights.values(), list(shapes.values()))
-        if width % HEAD_WIDTH or not width:
-            raise ValueError(f"the encoder's width is no multiple of {HEAD_WIDTH}")
+        if width % HEAD_WIDTH or not width or not layers:
+            raise ValueError(f"the encoder's width is no multiple of {HEAD_WIDTH}, or it has no layer")
         return cls({name: array.astype(np.float16, copy=False) for name, array in weights.items()})
 
     def to_arrays(self) -> dict[str, Array]:
@@ -56,22 +57,29 @@ class Encoder:
     def width(self) -> int:
         return len(self.weights["layer_norm.weight"])
 
+    @property
+    def dimensions(self) -> int:
+        return LAYERS_USED * self.width
+
     def encode(self, fine: Array) -> Array:
-        """From fine log-mel frames to (steps, width), with each step normalised."""
+        """From fine log-mel frames to (steps, dimensions): the last layers, normalised, and averaged over three steps."""
         size = STRIDE * math.ceil(len(fine) / math.ceil(len(fine) / WINDOW_FRAMES) / STRIDE)
         parts = (encoder_input(fine[start : start + size]) for start in range(0, len(fine), size))
-        return np.concatenate([_normalised(self.hidden_states(part)) for part in parts])
+        layers = [np.hstack([*map(_normalised, self.hidden_states(part)[-LAYERS_USED:])]) for part in parts]
+        steps = np.concatenate([layers[0][:1], *layers, layers[-1][-1:]])
+        return (steps[:-2] + steps[1:-1] + steps[2:]) / 3
 
-    def hidden_states(self, frames: Array) -> Array:
-        """The last layer's output, before its layer norm, for Whisper's own input of (frames, ALL_BANDS)."""
+    def hidden_states(self, frames: Array) -> list[Array]:
+        """The input to the first layer, and each layer's output, for Whisper's own input of (frames, ALL_BANDS)."""
         x = _gelu(self._convolve("conv2", _gelu(self._convolve("conv1", frames, 1)), STRIDE))
-        x += _positions(self.width)[: len(x)]
+        states = [x + _positions(self.width)[: len(x)]]
         for layer in range(sum(name.endswith("fc1.weight") for name in self.weights)):
             name = f"layers.{layer}."
-            x += self._attend(f"{name}self_attn.", self._layer_norm(f"{name}self_attn_layer_norm", x))
+            x = states[-1]
+            x = x + self._attend(f"{name}self_attn.", self._layer_norm(f"{name}self_attn_layer_norm", x))
             hidden = _gelu(self._linear(f"{name}fc1", self._layer_norm(f"{name}final_layer_norm", x)))
-            x += self._linear(f"{name}fc2", hidden)
-        return x
+            states.append(x + self._linear(f"{name}fc2", hidden))
+        return states
 
     @cached_property
     def _float32(self) -> dict[str, Array]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -18,11 +18,23 @@ from edlasr.features.cepstra import Cepstra
 from edlasr.gmm.mixture import Mixture
 
 
+class FrameClassifier(Protocol):
+    """A state's score is `weight` × the log posterior of its output."""
+
+    @property
+    def weight(self) -> float: ...
+
+    def log_posteriors(self, spectrum: Array) -> Array:
+        """(frames, outputs)"""
+
+    def to_arrays(self) -> dict[str, Array]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Hybrid(VtsGmm):
     """An `AcousticModel`. The network hears each utterance as it is: environments and speakers move only the GMMs."""
 
-    network: Network = field(kw_only=True)
+    network: FrameClassifier = field(kw_only=True)
     has_background: bool = False
 
     @cached_property

@@ -11,7 +11,6 @@ from edlasr.cli.options import (
     SPEECH,
     add_allow_pipes,
     add_background,
-    add_data,
     add_jobs,
     add_language,
     background_files,
@@ -33,9 +32,13 @@ log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_data(parser, SPEECH)
+    parser.add_argument("data", type=Reads, nargs="+", metavar="DATA", help=f"one or more of: {SPEECH}")
     parser.add_argument("-o", "--output", required=True, type=Writes, metavar="MODEL")
     parser.add_argument("--preset", choices=PRESETS, help=f"default: {TrainSettings.preset}")
+    encoder = (
+        "for `pretrained`: tiny, base, small, medium, a Whisper on the Hugging Face Hub, or a folder; default: tiny"
+    )
+    parser.add_argument("--encoder", metavar="NAME|DIR", help=encoder)
     add_background(parser)
     parser.add_argument(
         "--noise-dir", type=Reads, metavar="DIR", help="recordings of noise, which training adds to the takes"
@@ -62,13 +65,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def usage(args: argparse.Namespace) -> Usage:
-    return replace(Usage.declared(args), unused=[] if args.denoise else [DENOISER])
+    declared = Usage.declared(args)
+    declared.reads += [args.encoder] if args.encoder and Path(args.encoder).is_dir() else []
+    return replace(declared, unused=[] if args.denoise else [DENOISER])
 
 
 def run(args: argparse.Namespace) -> None:
     from edlasr.corpus.finding import named_recordings
     from edlasr.recognition.model_file import save_model
-    from edlasr.recognition.spectra_file import read_speech
+    from edlasr.recognition.spectra_file import Speech, read_speech
     from edlasr.recognition.training import front_end_of, train
 
     if args.network_epochs:
@@ -78,12 +83,12 @@ def run(args: argparse.Namespace) -> None:
             setattr(args, name, _options(kind, getattr(args, name)))
     settings = settings_from(args, TrainSettings)
     settings.require_installed()
-    speech = read_speech(args.data, front_end_of(settings), True, args.allow_pipes)
+    speech = Speech.joined([read_speech(path, front_end_of(settings), True, args.allow_pipes) for path in args.data])
     background = background_files(args)
     noises = named_recordings(filter(None, [args.noise_dir]))
     checkpoint = Path(f"{args.output}.checkpoint")
-    check_outputs([args.output, checkpoint], [*background, *noises, *speech.files])
-    with blame(args.data):
+    check_outputs([args.output, checkpoint], [*usage(args).reads, *background, *noises, *speech.files])
+    with blame(", ".join(args.data)):
         model = train(speech.sources, speech.spellings, settings, workers_from(args), background, noises, checkpoint)
     save_model(args.output, model)
     log.info("%s: %d words, from %d recordings", args.output, len(model.words), len(speech.sources))

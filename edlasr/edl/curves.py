@@ -7,7 +7,7 @@ import numpy as np
 
 from edlasr.compensation.environment import Parameters
 from edlasr.corpus.noise import seeded
-from edlasr.edl.adaptation import objective_of
+from edlasr.edl.adaptation import encoded_once, objective_of
 from edlasr.edl.environment import Learnt
 from edlasr.edl.learning import misclassifications
 from edlasr.errors import UserError
@@ -30,8 +30,8 @@ def learning_curves(
     """
     if max(learnt.trained_on, default=0) >= len(dev_clips):
         raise UserError("these are not the clips that the environment was learnt from")
-    dev = examples_for(model, dev_clips)
-    test = examples_for(model, test_clips)
+    model, examples = encoded_once(model, examples_for(model, [*dev_clips, *test_clips]), workers)
+    dev, test = examples[: len(dev_clips)], examples[len(dev_clips) :]
     objective = objective_of(model, [*dev, *test])
 
     def accuracy(examples: Sequence[Example], theta: Parameters | None) -> float:

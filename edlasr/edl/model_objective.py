@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -38,9 +38,13 @@ STEPS = {
 
 
 class Prepared(NamedTuple):
-    """`finalists` are the true string and its best competitor, with their models as they are outside θ."""
+    """`finalists` are the true string and its best competitor, with their models as they are outside θ.
+
+    `words` has the vocabulary of each.
+    """
 
     spectrum: Array
+    words: list[Words]
     finalists: list[Finalist]
     frames_per_word: float
 
@@ -53,7 +57,7 @@ class ModelObjective:
     graph: WordGraph
     additions: frozenset[str]
 
-    steps = STEPS
+    steps: ClassVar[dict[str, float]] = STEPS
 
     def log_mel(self, theta: Parameters) -> tuple[Array, Array]:
         return theta["noise"] @ DCT, (theta["prior_channel"] + theta["channel"]) @ DCT
@@ -85,18 +89,21 @@ class ModelObjective:
         best = 1 + int(done.found.scores[1:].argmax())
         if done.found.scores[0] - done.found.scores[best] > reach * frames_per_word(example):
             return None
-        finalists = []
-        for index in 0, best:
-            own_words = self.graph.select([strings[index]])[0]
-            finalists.append(
-                replace(passes.finalist(words, done, index), models=self.acoustic.word_models.subset(own_words))
-            )
-        return Prepared(example.spectrum, finalists, frames_per_word(example))
+        vocabularies = [self.graph.select([strings[index]])[0] for index in (0, best)]
+        finalists = [
+            replace(passes.finalist(words, done, index), models=self.acoustic.word_models.subset(own))
+            for index, own in zip((0, best), vocabularies, strict=True)
+        ]
+        return Prepared(example.spectrum, vocabularies, finalists, frames_per_word(example))
 
     def misclassification(self, prepared: Prepared, theta: Parameters) -> tuple[float, Parameters]:
+        return self.measure(prepared, theta)[:2]
+
+    def measure(self, prepared: Prepared, theta: Parameters) -> tuple[float, Parameters, list[Array]]:
+        """d, its gradient, and the states on the path of each finalist."""
         room, cepstra = Dereverberation(prepared.spectrum, theta), self.acoustic.cepstra
         frames = expand(cepstra.features(room.clean))
-        margin, by_features, total = 0.0, [], dict[str, Array]()
+        margin, by_features, paths, total = 0.0, [], [], dict[str, Array]()
         for finalist, sign in zip(prepared.finalists, (-1, 1), strict=True):
             gaussians, weight = GaussianMap(finalist.models, theta), as_float32([sign / prepared.frames_per_word])
             done = replace(finalist, models=gaussians.mapped).search(frames, theta)
@@ -109,5 +116,6 @@ class ModelObjective:
                 "log_phase": np.array([gradient.distortion.phase * distortion.phase]),
             }
             total = {name: total.get(name, 0) + part for name, part in parts.items()}
+            paths.append(done.found.path(0).states)
             by_features.append(done.likelihoods.feature_gradient(done.found, weight))
-        return margin, total | room.gradient(cepstra.backpropagate(by_features[0] + by_features[1]))
+        return margin, total | room.gradient(cepstra.backpropagate(by_features[0] + by_features[1])), paths

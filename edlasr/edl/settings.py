@@ -7,7 +7,7 @@ from edlasr.errors import UserError, require_choice, require_number, require_who
 from edlasr.training.settings import COMPENSATIONS, MAX_WORDS
 
 PARAMETERS: tuple[str, ...] = ("noise", "noise_variance", "channel", "rho", "floor", "moreno", "denoiser", "map")
-PARAMETERS += ("phase", "room", "means", "variances")
+PARAMETERS += ("phase", "room", "means", "variances", "head")
 METHODS = ("edl", "vts")
 
 # What edlasr adds to the EDL paper's method, in the order of the ablation. docs/method.md describes each.

@@ -56,9 +56,10 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    preset : {"best", "paper", "hybrid"}
+    preset : {"best", "paper", "hybrid", "pretrained"}
         `best` is fitted to each recording's noise by model-domain VTS. `paper` is the EDL paper's plain GMM-HMM.
-        `hybrid` adds a small network to `best`, and needs PyTorch to train.
+        `hybrid` adds a small network to `best`, and needs PyTorch to train. `pretrained` adds a frozen Whisper
+        encoder instead, and suits few takes or synthetic ones.
     states, mixtures : int, optional
         States per word, and Gaussians per state. By default both follow from each word's takes.
     denoise : {"mpe-1-g", "mpe-2-g"}, optional
@@ -80,6 +81,8 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         How `best` estimates the noise and prunes its search. `set_params` takes its fields as `vts__phase`, and so on.
     network : NetworkOptions, optional
         The size, training and weight of `hybrid`'s network. Its fields are likewise `network__width`, and so on.
+    encoder : str, optional
+        For `pretrained`: a size of Whisper, a repository on the Hugging Face Hub, or a folder. By default `tiny`.
     seed : int
         Of every random choice in training.
     sample_rate : int, optional
@@ -120,6 +123,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         word_penalty: float = TrainSettings.word_penalty,
         vts: VtsOptions | None = None,
         network: NetworkOptions | None = None,
+        encoder: str | None = TrainSettings.encoder,
         seed: int = TrainSettings.seed,
         sample_rate: int | None = None,
         n_jobs: int | None = None,
@@ -137,6 +141,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         self.word_penalty = word_penalty
         self.vts = vts
         self.network = network
+        self.encoder = encoder
         self.seed = seed
         self.sample_rate = sample_rate
         self.n_jobs = n_jobs

@@ -1,5 +1,6 @@
 """Adding words or a voice to a model, without the corpus that it was trained on."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,8 +12,9 @@ from edlasr.recognition.labelling import examples_for, to_examples
 from edlasr.recognition.model import Model
 from edlasr.recognition.training import require_audible
 from edlasr.training.presets import PRESETS
-from edlasr.training.settings import MAX_WORDS
 from edlasr.workers import Workers
+
+MIN_TAKES = 3  # of a new word; with fewer it is seldom heard
 
 
 def enroll(model: Model, sources: Sequence[Source], spellings: Mapping[str, str], workers: Workers) -> Model:
@@ -23,9 +25,12 @@ def enroll(model: Model, sources: Sequence[Source], spellings: Mapping[str, str]
     words = (*model.words, *added)
     if not said:
         raise UserError("there are no words to enrol")
-    if len(words) > MAX_WORDS:
-        raise UserError(f"a vocabulary may have {MAX_WORDS} words, and this one would have {len(words)}")
+    if len(words) > preset.max_words:
+        raise UserError(f"a vocabulary may have {preset.max_words} words, and this one would have {len(words)}")
     refuse([problem for problem in look_alikes("words", words) if problem not in look_alikes("words", model.words)])
+    takes = Counter(word for one in sources for word in one.words or ())
+    few = [word for word in added if takes[word] < MIN_TAKES]
+    refuse([f"the new word {word} needs at least {MIN_TAKES} takes, and has {takes[word]}" for word in few])
     clips = analyse(model.front_end, sources, workers)
     examples = to_examples(clips, {word: number for number, word in enumerate(words)})
     require_audible(examples, words)
@@ -41,6 +46,8 @@ def enroll(model: Model, sources: Sequence[Source], spellings: Mapping[str, str]
         ]
         plan = preset.plan(own, [words[word] for word in used], model.graph, model.settings, workers)
         acoustic = preset.add_words(acoustic, plan, [used.index(word) for word in range(len(model.words), len(words))])
+    if preset.add_takes:
+        acoustic = preset.add_takes(acoustic, examples, model.settings, workers)
     return replace(
         model,
         words=words,

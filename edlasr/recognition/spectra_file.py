@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,11 @@ class Speech:
     sources: Sequence[Source]
     spellings: Mapping[str, str]
     files: Iterable[PathLike]
+
+    @classmethod
+    def joined(cls, parts: Sequence["Speech"]) -> "Speech":
+        spellings = {token: word for part in parts for token, word in part.spellings.items()}
+        return cls([one for part in parts for one in part.sources], spellings, chain(*(part.files for part in parts)))
 
 
 def read_speech(path: PathLike, front_end: FrontEnd, labelled: bool, allow_pipes: bool) -> Speech:

@@ -67,13 +67,17 @@ class Variety:
     """How far the takes are varied. The defaults suit GMMs.
 
     `max_warp` is the most that frequencies are scaled by, as a log, and `max_pace` is the same for time. `min_snr` is
-    in dB. `noise_frames` is the length of each generated noise.
+    in dB. `noise_frames` is the length of each generated noise. Half of the takes lose the bands under a random
+    frequency of up to `max_low_cut` Hz, as through a small microphone. `pause_chance` is that of longer pauses
+    around a take, which takes that are cut tight get in any case.
     """
 
     max_warp: float = 0.15
     max_pace: float = 0.2
     min_snr: float = 0.0
     noise_frames: int = 2000
+    max_low_cut: float = 0.0
+    pause_chance: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +127,10 @@ class Augmenter:
         channel, colour = (rng.standard_normal((2, len(DCT)), np.float32) * COLOUR) @ self.scale.cosines
         bands = self.scale.warped_bands(self.variety.max_warp * (2 * warp - 1))
         power, first = np.exp(_interpolate(spectrum, times, bands) + channel / 2), 0
-        if self.adds_pauses and rng.random() < PAUSE_CHANCE:
+        if self.variety.max_low_cut and rng.random() < 0.5:
+            power /= as_float32(1 + (rng.uniform(0, self.variety.max_low_cut) / self.scale.centres) ** 4)
+        pause_chance = max(self.variety.pause_chance, PAUSE_CHANCE * self.adds_pauses)
+        if pause_chance and rng.random() < pause_chance:
             power, first = self.with_pauses(power, rng)
         if rng.random() < ROOM_CHANCE[is_string]:
             power = self._in_room(power, rng)

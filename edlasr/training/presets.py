@@ -13,6 +13,7 @@ from edlasr.acoustic.vts import VtsGmm
 from edlasr.arrays import Array
 from edlasr.errors import UserError
 from edlasr.features.cepstra import Cepstra
+from edlasr.features.frontend import COLUMNS
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.graph import WordGraph
 from edlasr.hmm.topology import SILENCE
@@ -20,10 +21,12 @@ from edlasr.training.adaptive import AdaptiveTrainer
 from edlasr.training.augment import Augmenter, Variety
 from edlasr.training.clean_speech import fit_clean_speech
 from edlasr.training.examples import Example, TrainingSet
+from edlasr.training.fetching import load_encoder
 from edlasr.training.flat_start import first_alignment
 from edlasr.training.hybrid import add_network
 from edlasr.training.mmi import MmiTrainer
 from edlasr.training.plan import TrainingPlan
+from edlasr.training.pretrained import add_head, add_takes
 from edlasr.training.settings import MAX_STATES, MAX_WORDS, TrainSettings
 from edlasr.training.viterbi import train_viterbi
 from edlasr.training.voice import adapt_plain_to_voice, adapt_vts_to_voice
@@ -46,6 +49,8 @@ class Preset:
 
     `frames_per_state` is for lone words between pauses, and for strings and takes that are cut tight. In those, a
     quick word has no silence to borrow frames from.
+
+    Enrolment calls `adapt_to_voice` and `add_words`, and then any `add_takes` with all of its takes.
     """
 
     c0: bool
@@ -59,6 +64,7 @@ class Preset:
     fit: Callable[[TrainingPlan], AcousticModel]
     add_words: Callable[[Any, TrainingPlan, Sequence[int]], AcousticModel]
     adapt_to_voice: Callable[[Any, Sequence[Example], Workers], AcousticModel]
+    add_takes: Callable[[Any, Sequence[Example], TrainSettings, Workers], AcousticModel] | None = None
 
     def plan(
         self,
@@ -70,12 +76,16 @@ class Preset:
         noises: Sequence[Array] = (),
     ) -> TrainingPlan:
         """`noises` are spectra of recorded noise, for varying the takes."""
-        in_order = sorted(examples, key=lambda one: one.words)
+        in_order = sorted(
+            (replace(one, spectrum=_own_columns(one.spectrum)) for one in examples), key=lambda one: one.words
+        )
         data = takes = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
         augmenter, rng, between_pauses = None, np.random.default_rng(settings.seed), graph.is_one_word
         if self.augments:
             sources = takes.cleaner_half.examples
-            augmenter = Augmenter.build([one.spectrum for one in sources], noises, Variety(), rng)
+            augmenter = Augmenter.build(
+                [one.spectrum for one in sources], list(map(_own_columns, noises)), Variety(), rng
+            )
             between_pauses &= not augmenter.adds_pauses
             copies = _room_copies(sources, augmenter, rng) if settings.augment and between_pauses else []
             data = replace(takes, examples=sorted([*in_order, *copies], key=lambda one: one.words))
@@ -98,7 +108,13 @@ class Preset:
             baum_welch=self.baum_welch if settings.baum_welch is None else settings.baum_welch,
             workers=workers,
             noises=noises,
+            whole_takes=examples,
         )
+
+
+def _own_columns(spectrum: Array) -> Array:
+    """What Gaussians are trained on, without any further view that the front end gives."""
+    return np.ascontiguousarray(spectrum[:, :COLUMNS])
 
 
 def _room_copies(examples: Sequence[Example], augmenter: Augmenter, rng: np.random.Generator) -> list[Example]:
@@ -169,6 +185,11 @@ def _fit_hybrid(plan: TrainingPlan) -> AcousticModel:
     return add_network(_fit_best(plan), plan)
 
 
+def _fit_pretrained(plan: TrainingPlan) -> AcousticModel:
+    encoder = load_encoder(plan.settings.encoder)  # first, so that a failed download costs no training
+    return add_head(_fit_best(plan), encoder, plan.whole_takes, plan.noises, plan.settings, plan.workers)
+
+
 def _refuse_new_words(*_: object) -> AcousticModel:
     raise UserError(
         "a hybrid model cannot take new words, as its network has no outputs for them; "
@@ -205,3 +226,4 @@ PRESETS = {
     ),
 }
 PRESETS["hybrid"] = replace(PRESETS["best"], max_words=MAX_HYBRID_WORDS, fit=_fit_hybrid, add_words=_refuse_new_words)
+PRESETS["pretrained"] = replace(PRESETS["best"], max_words=MAX_HYBRID_WORDS, fit=_fit_pretrained, add_takes=add_takes)
