@@ -9,7 +9,7 @@ import argparse
 import json
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -57,6 +57,7 @@ FEW_TAKES_WEIGHT = 2.0
 OPERATING_LOG_ODDS, STRETCH = -1.1, 2.2
 THRESHOLD = logit(RecognizeSettings.threshold)
 MORE_ACCEPTED = 1.02  # the true words of `hybrid` over those of `best`: with this margin no corpus misses more
+OF_THE_MODEL = ["log_vocabulary", "log_mixture_size", "has_recorded_background", "network_trust"]
 SYNTHETIC_WORDS = ["open", "close", "left", "right", "louder", "softer", "cancel", "next", "go", "stop", "bat", "cat"]
 FILLERS = ["we", "should", "never", "have", "it", "in", "the", "garden", "after", "lunch", "and", "you", "know", "that"]
 OWNERS = (
@@ -161,9 +162,10 @@ def hybrid_trials(args: argparse.Namespace) -> list[Trial]:
 
 
 def pretrained_trials(args: argparse.Namespace) -> list[Trial]:
-    """What that preset is for: one voice, a few takes, and typed words, each heard by strangers."""
+    """What that preset is for: one voice, a few takes, and typed words and sentences, each heard by strangers."""
     tasks = [("arabic", "1 people", "english"), ("english", "5 takes", "arabic"), ("english", "typed", "arabic")]
-    dev = {name: read_datadir(getattr(args, name) / "dev", True) for name in ("arabic", "english")}
+    tasks.append(("an4", "typed", "arabic"))
+    dev = {name: read_datadir(getattr(args, name) / "dev", True) for name in ("arabic", "english", "an4")}
     return [
         Trial(name, takes_of(Conditions(getattr(args, name), ONE_WORKER), task), dev[name], dev[foreign], clips=100)
         for name, task, foreign in tasks
@@ -312,18 +314,13 @@ def fit_network_weights(measures: Array, right: Array, weights: Array, accepted:
     return np.array([np.quantile(needed_bias, min(accepted / right.sum(), 1)), *slopes])
 
 
-def fit_beside_gmms(measures: Array, right: Array, weights: Array) -> dict[str, Array]:
-    """By logistic regression on the log odds of `best` and the network's measures, which may count for far more."""
-    best = Verifier.for_preset("best")
-    columns = np.column_stack([best.log_odds(measures), measures[:, GMM_MEASURES + 1 :]])
-    regression = LogisticRegression(max_iter=1000).fit(columns, right, weights)
-    gmm_slope, *slopes = regression.coef_[0] * STRETCH
-    bias = (regression.intercept_[0] - OPERATING_LOG_ODDS) * STRETCH + THRESHOLD
-    return {
-        "output_weights": gmm_slope * best.output_weights,
-        "output_bias": gmm_slope * best.output_bias + bias,
-        "network_weights": np.array([0, *slopes]),
-    }
+def fit_on_all(measures: Array, right: Array, weights: Array) -> Verifier:
+    """With the network's measures in the hidden layer too. So few trials cannot show what the model's sizes mean."""
+    is_used = ~np.isin(Measures._fields, OF_THE_MODEL)
+    verifier = fit(measures[:, is_used], right, weights)
+    hidden = np.zeros((len(is_used), verifier.hidden_weights.shape[1]))
+    hidden[is_used] = verifier.hidden_weights
+    return replace(verifier, hidden_weights=hidden)
 
 
 def rows_of(args: argparse.Namespace, preset: str, gmms_alone: bool = False) -> Iterator[Array]:
@@ -354,6 +351,8 @@ def main() -> None:
             _, gmm_right, gmm_measures = rows_of(args, preset, gmms_alone=True)
             accepted = np.count_nonzero(Verifier.for_preset("best").log_odds(gmm_measures[gmm_right]) >= THRESHOLD)
             fitted = {"network_weights": fit_network_weights(measures, right, weights, round(accepted * MORE_ACCEPTED))}
+        elif preset == "pretrained":
+            fitted = vars(fit_on_all(measures, right, weights))
         else:
             fitted = vars(fit(measures[:, :GMM_MEASURES], right, weights))
         stored[preset] = {name: np.round(values, 5).tolist() for name, values in fitted.items()}

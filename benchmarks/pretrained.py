@@ -20,10 +20,11 @@ from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.model import Model
 from edlasr.recognition.training import train
 from edlasr.training.settings import TrainSettings
-from edlasr.workers import Workers
+from edlasr.workers import Workers, subsample
 
 STREET = ("street", 10)
 NOISY_STEP = 5  # each noisy set gives every fifth clip, and the next set others
+TYPED_SENTENCES = 420
 TASKS = ("N people", "N takes", "typed", "train_multi")
 
 
@@ -32,6 +33,9 @@ def takes_of(data: Conditions, task: str) -> list[Utterance]:
     takes = read_datadir(data.path("train_multi" if task == "train_multi" else "train"), True)
     if task == "typed":
         script = synth.word_lists(sorted(set(all_words(takes))), SynthOptions.voices)
+        if any(len(one.words or ()) > 1 for one in takes):
+            sentences = [one.words or () for one in subsample(takes, TYPED_SENTENCES)]
+            script = [sentences[voice :: SynthOptions.voices] for voice in range(SynthOptions.voices)]
         folder = data.folder.resolve() / KEPT / "typed"
         return synth.synthesise(script, "en", 0, folder, folder, data.workers)
     if task.endswith("people"):

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -91,7 +92,10 @@ def test_ctrl_c_stops_the_workers_and_leaves_no_litter(tmp_path, rng):
     for number in range(1, 8):
         os.link(tmp_path / "in" / "0.wav", tmp_path / "in" / f"{number}.wav")
     command = [sys.executable, "-m", "edlasr", "denoise", "in", "-o", "out", "--jobs", "2"]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, start_new_session=True) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs inherit an ignored SIGINT
+    with subprocess.Popen(
+        command, cwd=tmp_path, stderr=subprocess.PIPE, start_new_session=True, preexec_fn=heed
+    ) as process:
         while not list(tmp_path.glob("out/.part-*")):
             assert process.poll() is None
             time.sleep(0.01)

@@ -62,7 +62,7 @@ class Encoder:
         return LAYERS_USED * self.width
 
     def encode(self, fine: Array) -> Array:
-        """From fine log-mel frames to (steps, dimensions): the last layers, normalised, and averaged over three steps."""
+        """(steps, dimensions) for fine log-mel frames: the last layers, normalised and averaged over three steps."""
         size = STRIDE * math.ceil(len(fine) / math.ceil(len(fine) / WINDOW_FRAMES) / STRIDE)
         parts = (encoder_input(fine[start : start + size]) for start in range(0, len(fine), size))
         layers = [np.hstack([*map(_normalised, self.hidden_states(part)[-LAYERS_USED:])]) for part in parts]

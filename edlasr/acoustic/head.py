@@ -7,11 +7,12 @@ sufficient statistics, so adding takes later gives what training on all of them 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from edlasr.acoustic.network import BACKGROUND_OUTPUT
 from edlasr.archive import require_shapes
 from edlasr.arrays import Array, as_float32
 from edlasr.compiled import LOG_ZERO
@@ -52,6 +53,7 @@ class Head:
     counts: Array
     means: Array
     covariance: Array
+    _noisy: dict[bytes, "Head"] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, moments: Moments) -> "Head":
@@ -65,15 +67,23 @@ class Head:
         sums = means * counts[:, None]
         return Moments(counts, sums, self.covariance * counts.sum() + means.T @ sums)
 
+    def in_noise(self, nuisance: Array) -> "Head":
+        """With Σ + N Nᵀ, so that it discounts the directions N. The last one is kept, as EDL asks for it often."""
+        key = nuisance.tobytes()
+        if key not in self._noisy:
+            self._noisy.clear()
+            self._noisy[key] = Head(self.counts, self.means, self.covariance + nuisance @ nuisance.T)
+        return self._noisy[key]
+
     @cached_property
     def discriminant(self) -> tuple[Array, Array]:
-        """W and b of z = e W + b. An output that had no step can never win."""
-        means, size = self.means.T.astype(float), len(self.covariance)
+        """W and b of z = e W + b. The background's mean is that of all words. An output with no steps never wins."""
+        means, size, seen = self.means.T.astype(float), len(self.covariance), self.counts > 0
+        words = slice(BACKGROUND_OUTPUT + 1, None)
+        means[:, BACKGROUND_OUTPUT], seen[BACKGROUND_OUTPUT] = np.average(means[:, words], 1, self.counts[words]), True
         floor = SHRINKAGE * np.trace(self.covariance) / size + 1e-9
         weights = np.linalg.solve((1 - SHRINKAGE) * self.covariance + floor * np.eye(size), means) / TEMPERATURE
-        return as_float32(weights), as_float32(
-            np.where(self.counts > 0, -0.5 * (means * weights).sum(axis=0), LOG_ZERO)
-        )
+        return as_float32(weights), as_float32(np.where(seen, -0.5 * (means * weights).sum(axis=0), LOG_ZERO))
 
     def to_arrays(self) -> dict[str, Array]:
         return {"head.counts": self.counts, "head.means": self.means, "head.covariance": self.covariance}
@@ -82,4 +92,5 @@ class Head:
     def from_arrays(cls, arrays: Mapping[str, Array], outputs: int, dimensions: int) -> "Head":
         parts = [arrays[f"head.{name}"] for name in ("counts", "means", "covariance")]
         require_shapes(parts, [(outputs,), (outputs, dimensions), (dimensions, dimensions)])
-        return cls(*parts)
+        counts, means, covariance = parts
+        return cls(counts, means, covariance)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from edlasr.acoustic.encoder import STRIDE, Encoder
 from edlasr.acoustic.head import Head
 from edlasr.acoustic.hybrid import Hybrid
-from edlasr.acoustic.network import BACKGROUND_OUTPUT, MIN_LOG_POSTERIOR, first_outputs
+from edlasr.acoustic.multipass import AddedScores
+from edlasr.acoustic.network import MIN_LOG_POSTERIOR, first_outputs
 from edlasr.archive import require_shapes
 from edlasr.arrays import Array, as_float32
 from edlasr.compensation.environment import Parameters
@@ -17,22 +19,30 @@ from edlasr.compensation.model_set import ModelSet
 from edlasr.compensation.options import VtsOptions
 from edlasr.features.cepstra import Cepstra
 from edlasr.features.frontend import COLUMNS
+from edlasr.features.levels import prominence
 
-BACKGROUND_MARGIN = 1.0  # other speech fits like the best output of any word, less this
+NUISANCE_DIRECTIONS = 32
+# The frozen encoder fails in noise sooner than VTS does. It has its full weight where speech rises this far over the
+# noise, and a tenth of it for each TENFOLD_DB less. Chosen on the dev speakers of the Arabic and English commands.
+CLEAR_DB, TENFOLD_DB, WEIGHT_IN_NOISE = 28.0, 14.0, 1.0
 
 
 @dataclass(frozen=True, eq=False)
 class EncoderNetwork:
     """A `FrameClassifier`. With no `encoder`, spectra must have been through `encoded` already.
 
-    In an environment θ, the encoder's output e becomes e (1 + scale) + shift, and the scores are exp(log_weight) times
-    as sharp.
+    In an environment θ, the head discounts the `nuisance` directions, the encoder's output e becomes
+    e (1 + scale) + shift, and the scores are exp(log_weight) times as sharp.
     """
 
     encoder: Encoder | None
     head: Head
     weight: float
     theta: Parameters | None = None
+
+    def weight_for(self, spectrum: Array) -> float:
+        share = 10 ** min((float(prominence(spectrum).max()) - CLEAR_DB) / TENFOLD_DB, 0)
+        return max(share * self.weight, min(self.weight, WEIGHT_IN_NOISE))
 
     def encoded(self, spectrum: Array) -> Array:
         """The spectrum with the encoder's output in place of its input. Each step is laid over its frames."""
@@ -46,8 +56,12 @@ class EncoderNetwork:
             return spectrum[:, COLUMNS:].reshape(len(spectrum) // STRIDE, -1)
         return self.encoder.encode(spectrum[:, COLUMNS:])
 
+    @cached_property
+    def discriminant(self) -> tuple[Array, Array]:
+        return (self.head if self.theta is None else self.head.in_noise(self.theta["head_nuisance"])).discriminant
+
     def logits(self, steps: Array) -> Array:
-        weights, biases = self.head.discriminant
+        weights, biases = self.discriminant
         if self.theta is None:
             return steps @ weights + biases
         moved = steps * (1 + self.theta["head_scale"]) + self.theta["head_shift"]
@@ -56,7 +70,6 @@ class EncoderNetwork:
     def log_posteriors(self, spectrum: Array) -> Array:
         """(frames, outputs), each over that of the frame's best output. The search is blind to that constant."""
         logits = self.logits(self.steps(spectrum))
-        logits[:, BACKGROUND_OUTPUT] = logits[:, BACKGROUND_OUTPUT + 1 :].max(axis=1) - BACKGROUND_MARGIN
         relative = np.maximum(logits - logits.max(axis=1, keepdims=True), np.float32(MIN_LOG_POSTERIOR))
         return relative.repeat(STRIDE, axis=0)[: len(spectrum)]
 
@@ -73,6 +86,9 @@ class Pretrained(Hybrid):
 
     confidence_scale: ClassVar[float] = 0.4
 
+    def added_scores(self, spectrum: Array) -> AddedScores:
+        return replace(super().added_scores(spectrum), weight=self.network.weight_for(spectrum))
+
     def in_environment(self, theta: Parameters | None) -> Self:
         if theta is None:
             return self
@@ -80,8 +96,13 @@ class Pretrained(Hybrid):
 
     def neutral_environment(self) -> Parameters:
         dimensions = len(self.network.head.covariance)
-        sizes = {"head_shift": dimensions, "head_scale": dimensions, "log_head_weight": 1}
-        return super().neutral_environment() | {name: np.zeros(size, np.float32) for name, size in sizes.items()}
+        shapes = {
+            "head_nuisance": (dimensions, NUISANCE_DIRECTIONS),
+            "head_shift": (dimensions,),
+            "head_scale": (dimensions,),
+            "log_head_weight": (1,),
+        }
+        return super().neutral_environment() | {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], word_count: int, cepstra: Cepstra, options: VtsOptions) -> Self:

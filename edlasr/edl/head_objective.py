@@ -1,16 +1,21 @@
-"""EDL for a pretrained model: θ also shifts and scales the encoder's output, and weighs the head against the GMMs."""
+"""EDL for a pretrained model: θ also holds what the environment does to the encoder's output."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edlasr.acoustic.encoder import STRIDE
-from edlasr.acoustic.network import outputs_of_states
-from edlasr.acoustic.pretrained import Pretrained
-from edlasr.arrays import Array
+from edlasr.acoustic.network import SILENCE_OUTPUT, outputs_of_states
+from edlasr.acoustic.pretrained import NUISANCE_DIRECTIONS, Pretrained
+from edlasr.arrays import Array, as_float32
 from edlasr.compensation.environment import Parameters
 from edlasr.edl.model_objective import STEPS, ModelObjective, Prepared
+from edlasr.hmm.graph import list_of
+from edlasr.training.examples import Example
+from edlasr.workers import subsample
 
+NUISANCE_UTTERANCES = 300
 HEAD_STEPS = {"head_shift": 0.05, "head_scale": 0.1, "log_head_weight": 0.3}
 
 
@@ -22,12 +27,26 @@ class HeadObjective(ModelObjective):
 
     steps = STEPS | HEAD_STEPS
 
+    def start(self, examples: Sequence[Example]) -> Parameters:
+        """The nuisance is the principal components of how the words' steps depart from their outputs' means."""
+        theta, network = super().start(examples), self.acoustic.network
+        decoder, all_outputs = self.decoder(theta), outputs_of_states(self.acoustic.word_models.topology)
+        scatter, count = np.zeros(network.head.covariance.shape), 0
+        for example in subsample(examples, NUISANCE_UTTERANCES):
+            outputs = all_outputs[decoder.passes(example.spectrum, list_of((example.words,))).states[::STRIDE]]
+            residuals = (network.steps(example.spectrum) - network.head.means[outputs])[outputs != SILENCE_OUTPUT]
+            scatter += residuals.T @ residuals
+            count += len(residuals)
+        variances, directions = np.linalg.eigh(scatter / max(count, 1))
+        nuisance = directions * np.sqrt(np.maximum(variances, 0))
+        return theta | {"head_nuisance": as_float32(nuisance[:, -NUISANCE_DIRECTIONS:])}
+
     def misclassification(self, prepared: Prepared, theta: Parameters) -> tuple[float, Parameters]:
         network, topology = replace(self.acoustic.network, theta=theta), self.acoustic.word_models.topology
         steps, all_outputs = network.steps(prepared.spectrum), outputs_of_states(topology)
-        logits = network.logits(steps)
+        logits, weight = network.logits(steps), network.weight_for(prepared.spectrum)
         outputs = [all_outputs[topology.states_of_subset(words)] for words in prepared.words]
-        scores = network.weight * (logits - logits.max(axis=1, keepdims=True)).repeat(STRIDE, axis=0)
+        scores = weight * (logits - logits.max(axis=1, keepdims=True)).repeat(STRIDE, axis=0)
         finalists = [
             replace(one, added=np.ascontiguousarray(scores[:, own]))
             for one, own in zip(prepared.finalists, outputs, strict=True)
@@ -37,8 +56,8 @@ class HeadObjective(ModelObjective):
         by_logits: Array = np.zeros_like(logits)
         for sign, own, states in zip((-1, 1), outputs, paths, strict=True):
             np.add.at(by_logits, (np.arange(len(states)) // STRIDE, own[states]), sign)
-        by_logits *= network.weight / prepared.frames_per_word
-        by_moved = np.exp(theta["log_head_weight"]) * (by_logits @ network.head.discriminant[0].T)
+        by_logits *= weight / prepared.frames_per_word
+        by_moved = np.exp(theta["log_head_weight"]) * (by_logits @ network.discriminant[0].T)
         return margin, gradient | {
             "head_shift": by_moved.sum(axis=0),
             "head_scale": (by_moved * steps).sum(axis=0),

@@ -51,7 +51,7 @@ def _training(design: Recognition) -> str:
 
 
 def _augmentation(settings: Settings) -> str:
-    trained = {"best": settings.best, "hybrid": settings.hybrid}
+    trained = {"best": settings.best, "hybrid": settings.hybrid, "pretrained": settings.pretrained}
     varied = [
         one.name for one in settings.chosen if (own := trained.get(one.model)) and own.augment and own.epochs != 0
     ]

@@ -104,7 +104,10 @@ class Recognition:
                 ],
                 "enhance": [f"--method={settings.denoise}", *speech],
                 "adapt": as_flags(settings.adapt, Adapting()),
-                **{name: as_flags(getattr(settings, name), Training(name)) for name in ("paper", "best", "hybrid")},
+                **{
+                    name: as_flags(getattr(settings, name), Training(name))
+                    for name in ("paper", "best", "hybrid", "pretrained")
+                },
             }
             yield Variables(values, corrupted | recorded)
 

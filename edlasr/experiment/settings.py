@@ -1,6 +1,7 @@
 """What a recognition recipe is to do: its settings, checked."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, FiniteFloat, ValidationInfo
@@ -87,11 +88,17 @@ class MultiCondition:
         return bool(self.noises or self.rooms)
 
 
+def _folder_or_name(name: str, info: ValidationInfo) -> str:
+    folder = beside_config(Path(name), info)
+    return str(folder) if folder.is_dir() else name
+
+
 @dataclass(frozen=True)
 class Training(TrainSettings):
     """The options of `edlasr train`."""
 
     noise_dir: ConfigPath | None = None
+    encoder: Annotated[str, AfterValidator(_folder_or_name)] | None = None
     background: OneOrMore[ConfigPath] = field(default_factory=list)
 
 
@@ -140,6 +147,7 @@ class Settings:
     paper: Annotated[Training, _preset("paper")]
     best: Annotated[Training, _preset("best")]
     hybrid: Annotated[Training, _preset("hybrid")]
+    pretrained: Annotated[Training, _preset("pretrained")]
     adapt: Adapting
     seed: int
     seeds: list[int] | None
@@ -152,8 +160,9 @@ class Settings:
             require_whole("seed", seed, 0, 2**32 - 1)
         if self.paper.cover is not None or self.paper.denoise:
             raise UserError("paper takes neither cover nor denoise here; the key `denoise` adds systems with them")
-        if "hybrid" in self.systems:
-            self.hybrid.require_installed()
+        for name, training in ("hybrid", self.hybrid), ("pretrained", self.pretrained):
+            if name in self.systems:
+                training.require_installed()
 
     @property
     def all_seeds(self) -> list[int]:
@@ -190,6 +199,7 @@ class Settings:
             "multi_condition": self.multi_condition.is_used,
             "seed": not self.seeds,
             "hybrid": "hybrid" in self.systems,
+            "pretrained": "pretrained" in self.systems,
         }
         return [key for key, used in is_used.items() if not used]
 

@@ -14,9 +14,8 @@ NO_WORD, EXIT = -1, -1
 
 def covering_strings(graph: WordGraph, rng: np.random.Generator) -> Iterator[Words]:
     """Endless random walks, which favour the arcs that have been taken least. Weights are ignored."""
-    arcs = [*graph.arcs.tolist(), *([source, target, NO_WORD] for source, target, _ in graph.null_arcs)]
-    arcs += [[node, EXIT, NO_WORD] for node in np.flatnonzero(graph.final > NO_PATH).tolist()]
-    distance = _distances_to_exit(arcs)
+    arcs = _all_arcs(graph)
+    distance = _distances_to(EXIT, arcs)
     leaving = defaultdict(list)
     for number, (source, target, _) in enumerate(arcs):
         if target in distance:
@@ -38,12 +37,27 @@ def covering_strings(graph: WordGraph, rng: np.random.Generator) -> Iterator[Wor
             yield tuple(words)
 
 
-def _distances_to_exit(arcs: list[list[int]]) -> dict[int, int]:
-    """In arcs, for each node that leads out."""
+def sayable_words(graph: WordGraph) -> set[int]:
+    """Those on some path from the start to an end."""
+    arcs = _all_arcs(graph)
+    before_end = _distances_to(EXIT, arcs)
+    after_start = _distances_to(START, [[target, source, word] for source, target, word in arcs])
+    return {word for source, target, word in graph.arcs.tolist() if source in after_start and target in before_end}
+
+
+def _all_arcs(graph: WordGraph) -> list[list[int]]:
+    """Each as its source, its target and its word. Final nodes lead to EXIT."""
+    nulls = [[source, target, NO_WORD] for source, target, _ in graph.null_arcs]
+    exits = [[node, EXIT, NO_WORD] for node in np.flatnonzero(graph.final > NO_PATH).tolist()]
+    return [*graph.arcs.tolist(), *nulls, *exits]
+
+
+def _distances_to(goal: int, arcs: list[list[int]]) -> dict[int, int]:
+    """In arcs, for each node that leads to the goal."""
     sources = defaultdict(list)
     for source, target, _ in arcs:
         sources[target].append(source)
-    distance, waiting = {EXIT: 0}, deque([EXIT])
+    distance, waiting = {goal: 0}, deque([goal])
     while waiting:
         node = waiting.popleft()
         for source in sources[node]:

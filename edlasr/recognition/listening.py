@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -24,7 +25,8 @@ BANG_FRAMES, BANG_RANGE_DB = 20, 15.0  # a bang is over within this many frames,
 TIGHT_SECONDS, PAUSE_SECONDS, PAUSE_DB = 0.5, 0.1, -55.0
 MIN_PART_SECONDS = 0.25
 TALK_LOG_ODDS, TALK_MEMORY_SECONDS = -3.5, 1.5  # what is rejected this firmly makes the next stretch suspect
-SENTENCE_SUPPORT = 4.0  # the most that a word's log odds gain from the other words of its sentence
+SHORT_SENTENCE, MAX_EXTRA_WORDS = 5, 6  # chosen on spoken coffee orders and on talk, both dev
+SENTENCE_SUPPORT = 4.0  # the most that a word's log odds gain from the other words of a short sentence
 
 
 @dataclass(frozen=True)
@@ -76,12 +78,14 @@ class Listener:
 
     def words(self, samples: Array, offset: float) -> Iterator[Word]:
         """`offset` is the time of the first sample. A sentence is given whole or not at all."""
-        for hypothesis in self.hypotheses(samples, offset):
-            if sentence := self.sentences.add(hypothesis.word, hypothesis, hypothesis.end):
-                support = sum(one.log_odds for one in sentence) / len(sentence)
-                words = [self._word(one, min(one.log_odds + SENTENCE_SUPPORT, support)) for one in sentence]
+        found = self.hypotheses(samples, offset)
+        for hypothesis, following in zip_longest(found, [one.word for one in found[1:]]):
+            if sentence := self.sentences.add(hypothesis.word, hypothesis, hypothesis.end, following):
+                words = list(map(self._word, sentence, _in_sentence([one.log_odds for one in sentence])))
                 if all(word.confidence >= self.settings.threshold for word in words):
                     yield from words
+                else:
+                    self.sentences.reject()
 
     def hypotheses(self, samples: Array, offset: float) -> list[Hypothesis]:
         found = self._best_hypotheses(samples, offset)
@@ -143,6 +147,13 @@ class Listener:
         any_word = 1 / (1 + math.exp(-log_odds))
         nbest = tuple((self.model.spelt(word), any_word * posteriors[word]) for word in ranked[: self.settings.nbest])
         return Word(nbest[0][0], round(hypothesis.start, 2), round(hypothesis.end, 2), nbest[0][1], nbest)
+
+
+def _in_sentence(log_odds: Sequence[float]) -> list[float]:
+    """Each word's log odds, given the others. Talk seldom forms a long sentence of a grammar, so length counts too."""
+    length = min(max(len(log_odds) - SHORT_SENTENCE, 0), MAX_EXTRA_WORDS)
+    mean = sum(log_odds) / len(log_odds)
+    return [min(own + SENTENCE_SUPPORT + 2 * length, mean + length) for own in log_odds]
 
 
 def _evidence(hypotheses: Sequence[Hypothesis]) -> float:

@@ -70,8 +70,11 @@ class Sentences(Generic[T]):
             self._nodes, self._held = self.graphs.opening, []
         return self.graphs.resuming(self._nodes)
 
-    def add(self, word: int, item: T, end: float) -> list[T]:
-        """Take the next word. If it completes a sentence, return the items that were held back, and its own."""
+    def add(self, word: int, item: T, end: float, following: int | None = None) -> list[T]:
+        """Take the next word. If it completes a sentence, return the items that were held back, and its own.
+
+        A sentence is not complete if the word `following` it at once continues it, and could not begin another.
+        """
         graphs = self.graphs
         nodes = graphs.after(self._nodes, word)
         if not nodes.any():
@@ -80,8 +83,18 @@ class Sentences(Generic[T]):
             self._nodes = graphs.opening
             return []
         self._nodes, self._end, held = nodes, end, [*self._held, item]
-        if (graphs.grammar.final[nodes] > NO_PATH).any():
+        if (graphs.grammar.final[nodes] > NO_PATH).any() and not self._is_continued(nodes, following):
             self._nodes, self._held = nodes | graphs.opening, []
             return held
         self._held = held
         return []
+
+    def reject(self) -> None:
+        """The last sentence was not given, so nothing may continue it."""
+        self._nodes = self.graphs.opening
+
+    def _is_continued(self, nodes: Array, word: int | None) -> bool:
+        graphs = self.graphs
+        if word is None:
+            return False
+        return bool(graphs.after(nodes, word).any() and not graphs.after(graphs.opening, word).any())

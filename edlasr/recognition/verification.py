@@ -182,7 +182,10 @@ def _worst_third(values: Array) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Verifier:
-    """log odds = tanh(x W + b) v + c + z u, for the measures x of the GMMs and z of any network."""
+    """log odds = tanh(x W + b) v + c + z u, for the measures x of the GMMs and z of any network.
+
+    If W has rows for them, x includes z.
+    """
 
     hidden_weights: Array
     hidden_bias: Array
@@ -195,10 +198,10 @@ class Verifier:
     def for_preset(preset: str) -> "Verifier":
         """A preset has those of `best` where it has no weights of its own."""
         by_preset = json.loads(WEIGHTS.read_text())
-        stored = by_preset["best"] | by_preset[preset]
+        stored = by_preset["best"] | by_preset.get(preset, {})
         return Verifier(**{name: np.array(values) for name, values in stored.items()})
 
     def log_odds(self, measures: Measures | Array) -> Array:
         values = np.asarray(measures, float)
-        hidden = np.tanh(values[..., :GMM_MEASURES] @ self.hidden_weights + self.hidden_bias)
+        hidden = np.tanh(values[..., : len(self.hidden_weights)] @ self.hidden_weights + self.hidden_bias)
         return hidden @ self.output_weights + self.output_bias + values[..., GMM_MEASURES:] @ self.network_weights

@@ -70,4 +70,11 @@ SYSTEMS = (
         "the adaptation sets, so this shows what is not the denoiser's doing.",
     ),
     System("cover+edl", COVERED, "The covering noise, followed by compensation with EDL.", "learnt", "edl"),
+    System(
+        "pretrained",
+        "pretrained",
+        "The default recogniser, with the scores of a linear head on Whisper's frozen encoder added. It needs no "
+        "adaptation set.",
+        control="model-vts",
+    ),
 )

@@ -33,7 +33,7 @@ COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float3
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """A set of bands, with their `centres` in Hz. `power_of` gives their energies in each frame, and then the frame's."""
+    """A set of bands, with their `centres` in Hz. `power_of` gives each frame's bands, and then its energy."""
 
     centres: Array
     power_of: Callable[[Array], Array]

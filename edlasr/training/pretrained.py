@@ -27,7 +27,7 @@ VARIETY = Variety(max_warp=0.2, max_pace=0.25, min_snr=-2.0, noise_frames=6000, 
 MAX_COPIES, COPIED_FRAMES = 14, 300_000  # a take gets as many varied copies as keep them all within this
 CHUNK_FRAMES = 30_000
 # With few takes the GMMs know little of other voices, so the head decides. Chosen on dev speakers.
-MAX_WEIGHT, MIN_WEIGHT, FEW_TAKES = 20.0, 6.0, 50
+MAX_WEIGHT, MIN_WEIGHT, FEW_TAKES = 20.0, 3.0, 50
 
 
 def add_head(
@@ -40,7 +40,7 @@ def add_head(
 ) -> Pretrained:
     head = Head.of(gather(gmm, encoder, takes, noises, settings, workers))
     takes_of_a_word = float(np.median(np.bincount([word for one in takes for word in one.words])))
-    supported = float(np.clip(MAX_WEIGHT * FEW_TAKES / takes_of_a_word, MIN_WEIGHT, MAX_WEIGHT))
+    supported = float(np.clip(MAX_WEIGHT * (FEW_TAKES / takes_of_a_word) ** 2, MIN_WEIGHT, MAX_WEIGHT))
     weight = supported if settings.network.weight is None else settings.network.weight
     return Pretrained(gmm.models, gmm.cepstra, gmm.options, network=EncoderNetwork(encoder, head, weight))
 

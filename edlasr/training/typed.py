@@ -6,7 +6,7 @@ from edlasr.corpus.noise import seeded
 from edlasr.corpus.synth import Script
 from edlasr.corpus.tables import to_token
 from edlasr.hmm.jsgf import compile_grammar, words_of
-from edlasr.hmm.sampling import covering_strings
+from edlasr.hmm.sampling import covering_strings, sayable_words
 
 SENTENCES_PER_VOICE, MIN_TAKES = 10, 12  # by default at least this many sentences, and takes of each word
 MAX_SENTENCES = 10_000
@@ -17,11 +17,12 @@ def grammar_script(grammar: str, voices: int, strings: int | None, seed: int) ->
     spellings = {to_token(word): word for word in words_of(grammar)}
     graph, words = compile_grammar(grammar, list(spellings), 0, 0), list(spellings.values())
     rng, least = seeded(seed, "sentences"), voices * (strings or SENTENCES_PER_VOICE)
-    takes, sentences = Counter(dict.fromkeys(graph.arcs[:, 2].tolist(), 0)), []
+    takes, sentences = Counter(dict.fromkeys(sayable_words(graph), 0)), []
     for string in covering_strings(graph, rng):
         sentences.append([words[word] for word in string])
         takes.update(string)
-        if len(sentences) >= least and (strings or len(sentences) >= MAX_SENTENCES or min(takes.values()) >= MIN_TAKES):
+        is_covered = strings or len(sentences) >= MAX_SENTENCES or min(takes.values()) >= MIN_TAKES
+        if len(sentences) >= least and is_covered:
             break
     order = rng.permutation(len(sentences))
     return [[sentences[place] for place in order[voice::voices]] for voice in range(voices)]

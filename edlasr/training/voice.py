@@ -15,12 +15,18 @@ from edlasr.training.viterbi import viterbi_sums
 from edlasr.workers import Workers
 
 TRANSFORM_ROUNDS, SHIFT_ROUNDS = 2, 2
+MIN_VOICE_WORDS = 3
 MAP_FRAMES, MAP_ROUNDS = 3.0, 2  # how many frames a plain model's own mean is worth
 
 
 def adapt_vts_to_voice(acoustic: VtsGmm, examples: Sequence[Example], workers: Workers) -> VtsGmm:
-    """Speaker adaptation on the true transcripts: transform all the means, then shift each state."""
-    for turn in range(TRANSFORM_ROUNDS + SHIFT_ROUNDS):
+    """Speaker adaptation on the true transcripts: transform all the means, then shift each state.
+
+    Takes of a word or two say nothing of the other words, so they only shift their own states.
+    """
+    heard = {word for one in examples for word in one.words}
+    shows_voice = len(heard) >= min(MIN_VOICE_WORDS, acoustic.word_models.topology.word_count)
+    for turn in range(0 if shows_voice else TRANSFORM_ROUNDS, TRANSFORM_ROUNDS + SHIFT_ROUNDS):
         statistics = [speaker_statistics(acoustic.passes(one.spectrum, list_of((one.words,)))) for one in examples]
         models = acoustic.models
         models = (

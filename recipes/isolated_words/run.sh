@@ -64,6 +64,8 @@ if stage 2 "train the word models"; then
     job cmn train "$features/$train.npz" -o "$models/cmn.model" --seed "$seed" --preset paper --cmn "${paper[@]}"
     job hybrid train "$features/$train.npz" -o "$models/hybrid.model" --seed "$seed" --preset hybrid "${hybrid[@]}" \
         --jobs "$nj"
+    job pretrained train "$data/$train" -o "$models/pretrained.model" --seed "$seed" --preset pretrained \
+        "${pretrained[@]}"
 fi
 
 if stage 3 "learn the environments"; then
@@ -115,6 +117,8 @@ if stage 5 "decode"; then
         decode model-vts "$exp" best "$set"
         decode model-edl "$exp" best "$set" --env "$exp/env/model-edl/$set.env"
         decode hybrid "$exp" hybrid "$set"
+        job pretrained decode "$models/pretrained.model" "$data/$(folder_of "test_$set")" \
+            -o "$exp/decode/pretrained/$set.txt" --no-speaker-adapt --no-check
         if [[ $denoise ]]; then
             decode "$denoised" "$home" "$model" "$set"
             decode "$denoised+edl" "$home" "$model" "$set" --env "$home/env/$denoised+edl/$set.env"

@@ -20,7 +20,7 @@ rooms:
 
 multi_condition: {} # to train in noise: noises, snrs, rooms, copies, clean
 
-# Further systems are edl-start, and hybrid, which needs PyTorch.
+# Further systems are edl-start, hybrid, which needs PyTorch, and pretrained, which downloads its encoder.
 systems: [baseline, cmn, vts, edl, mpe, mpe+edl, cover, cover+edl, model-vts, model-edl]
 denoise:      # mpe-1-g, mpe-2-g, lsa, wiener, bnmf or FILE.py:FUNCTION; the mpe and cover systems run only with one
 
@@ -28,6 +28,7 @@ denoise:      # mpe-1-g, mpe-2-g, lsa, wiener, bnmf or FILE.py:FUNCTION; the mpe
 paper: {}     # any option of `edlasr train`: states, mixtures, baum_welch, lm_weight, word_penalty, background
 best: {}      # the same, and epochs, augment, noise_dir, and vts: {phase, max_warp, speech_passes, shortlist, finalists, ...}
 hybrid: {}    # the same, and network: {width, layers, epochs, weight}
+pretrained: {} # as for best, and encoder, and network: {weight}
 adapt: {}     # any option of `edlasr adapt`: published, add, omit, iterations, words, slope, time_constant, ...
 seed: 0
 seeds:        # in place of seed, as in [0, 1, 2]: the whole experiment once for each
