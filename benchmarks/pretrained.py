@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import re
 import sys
 import time
 from collections import Counter
@@ -67,7 +68,11 @@ def row_of(data: Conditions, task: str) -> list[object]:
     clean, *in_noise = (data.clips(model, "test", *part) for part in [((), slice(None)), *noisy])
     decoders = Decoder.of(without_network(model)), Decoder.of(model)
     clean_wers = [data.wer(decoder, clean) for decoder in decoders]
-    return [task, *clean_wers, *(fmean(data.wer(decoder, clips) for clips in in_noise) for decoder in decoders)]
+    return [
+        re.sub("^1 people", "1 person", task),
+        *clean_wers,
+        *(fmean(data.wer(decoder, clips) for clips in in_noise) for decoder in decoders),
+    ]
 
 
 def main() -> None:

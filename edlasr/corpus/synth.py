@@ -17,6 +17,7 @@ from edlasr.arrays import Array
 from edlasr.audio.reading import wav_bytes
 from edlasr.audio.samples import resample, to_float
 from edlasr.corpus.noise import seeded
+from edlasr.corpus.synth_options import voice_name
 from edlasr.corpus.tables import read_lines, refuse, to_token
 from edlasr.corpus.utterance import Utterance
 from edlasr.errors import UserError
@@ -109,7 +110,7 @@ def _write_voice(
     language: str, seed: int, home: Path, staging: Path, numbered: tuple[int, Sequence[Sequence[str]]]
 ) -> list[Utterance]:
     voice, strings = numbered
-    speaker, utterances = f"voice{voice:03d}", []
+    speaker, utterances = voice_name(voice), []
     for number, samples in enumerate(speak([" ".join(string) for string in strings], voice, language, seed)):
         name = Path(speaker, f"{number:04d}.wav")
         write_bytes(staging / name, wav_bytes(samples, RATE))

@@ -1,5 +1,6 @@
 """The choices in synthesising a corpus, with their defaults."""
 
+import re
 from dataclasses import dataclass
 
 from edlasr.errors import require_whole
@@ -18,3 +19,12 @@ class SynthOptions:
         require_whole("voices", self.voices, 1, 1000)
         require_whole("strings", 1 if self.strings is None else self.strings, 1, 10_000)
         require_whole("max_words", self.max_words, 1, 50)
+
+
+def voice_name(number: int) -> str:
+    return f"voice{number:03d}"
+
+
+def is_synthetic(speaker: str | None) -> bool:
+    """By the name that `synthesize` gave, also behind the prefix of a noisy copy."""
+    return bool(re.search(r"(^|-)voice\d{3}$", speaker or ""))

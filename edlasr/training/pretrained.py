@@ -13,6 +13,7 @@ from edlasr.acoustic.network import SILENCE_OUTPUT, first_outputs
 from edlasr.acoustic.pretrained import EncoderNetwork, Pretrained
 from edlasr.acoustic.vts import VtsGmm
 from edlasr.arrays import Array
+from edlasr.corpus.synth_options import is_synthetic
 from edlasr.features import whisper
 from edlasr.features.frontend import COLUMNS
 from edlasr.training.augment import ADDED, Augmenter, Scale, Variety
@@ -39,10 +40,16 @@ def add_head(
     workers: Workers,
 ) -> Pretrained:
     head = Head.of(gather(gmm, encoder, takes, noises, settings, workers))
-    takes_of_a_word = float(np.median(np.bincount([word for one in takes for word in one.words])))
-    supported = float(np.clip(MAX_WEIGHT * (FEW_TAKES / takes_of_a_word) ** 2, MIN_WEIGHT, MAX_WEIGHT))
-    weight = supported if settings.network.weight is None else settings.network.weight
+    weight = supported_weight(takes) if settings.network.weight is None else settings.network.weight
     return Pretrained(gmm.models, gmm.cepstra, gmm.options, network=EncoderNetwork(encoder, head, weight))
+
+
+def supported_weight(takes: Sequence[Example]) -> float:
+    """Synthetic takes do not count, as the GMMs learn little of real voices from them."""
+    words = [word for one in takes for word in one.words]
+    is_real = [not is_synthetic(one.speaker) for one in takes for _ in one.words]
+    takes_of_a_word = max(float(np.median(np.bincount(words, is_real))), 1)
+    return float(np.clip(MAX_WEIGHT * (FEW_TAKES / takes_of_a_word) ** 2, MIN_WEIGHT, MAX_WEIGHT))
 
 
 def add_takes(acoustic: Pretrained, takes: Sequence[Example], settings: TrainSettings, workers: Workers) -> Pretrained:

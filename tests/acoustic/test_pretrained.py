@@ -18,6 +18,7 @@ from edlasr.edl.saved import Saved
 from edlasr.features.whisper import FINE_BANDS, encoder_input, fine_power
 from edlasr.training import fetching
 from edlasr.training.fetching import DEFAULT_ENCODER, load_encoder
+from edlasr.training.pretrained import supported_weight
 from edlasr.workers import ONE_WORKER
 
 
@@ -178,3 +179,19 @@ def test_in_a_recipe(edlasr, data, folder, tmp_path):
 def test_a_new_word_needs_three_takes(fitted, unseen):
     with pytest.raises(UserError, match="the new word zoom_in needs at least 3 takes, and has 1"):
         fitted.enroll(unseen.clean[5:6], unseen.words[5:6])
+
+
+def test_the_head_counts_for_less_in_noise_and_with_many_real_takes(fitted, unseen, examples_of):
+    network = fitted.model_.acoustic.network
+    clean, noisy = (examples_of(fitted.model_, own[:1])[0] for own in (unseen.clean, unseen.noisy))
+    assert network.weight_for(noisy.spectrum) < network.weight_for(clean.spectrum) == network.weight
+    real, synthetic = ([replace(clean, speaker=name)] * 200 for name in ("anna", "multi1-voice007"))
+    assert supported_weight(real) < supported_weight(real[:5]) == supported_weight(synthetic)
+
+
+def test_takes_of_one_known_word_leave_the_other_words_alone(models, unseen):
+    recognizer = Recognizer.load(models["best"], sample_rate=8000)
+    before = recognizer.model_.acoustic.word_models
+    after = recognizer.enroll(unseen.clean[1::6], unseen.words[1::6]).model_.acoustic.word_models
+    moved = [not np.array_equal(before.subset([word]).means, after.subset([word]).means) for word in range(6)]
+    assert moved == [word == 1 for word in range(6)]
