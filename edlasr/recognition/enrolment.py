@@ -28,12 +28,12 @@ def enroll(model: Model, sources: Sequence[Source], spellings: Mapping[str, str]
     if len(words) > preset.max_words:
         raise UserError(f"a vocabulary may have {preset.max_words} words, and this one would have {len(words)}")
     refuse([problem for problem in look_alikes("words", words) if problem not in look_alikes("words", model.words)])
-    takes = Counter(word for one in sources for word in one.words or ())
-    few = [word for word in added if takes[word] < MIN_TAKES]
-    refuse([f"the new word {word} needs at least {MIN_TAKES} takes, and has {takes[word]}" for word in few])
     clips = analyse(model.front_end, sources, workers)
     examples = to_examples(clips, {word: number for number, word in enumerate(words)})
     require_audible(examples, words)
+    takes = Counter(word for one in sources for word in one.words or ())
+    few = [word for word in added if takes[word] < MIN_TAKES]
+    refuse([f"the new word {word} needs at least {MIN_TAKES} takes, and has {takes[word]}" for word in few])
 
     acoustic = model.acoustic
     if familiar := [clip for clip in clips if clip.words and set(clip.words) <= set(model.words)]:
