@@ -112,14 +112,15 @@ def test_the_gradients_of_the_head_along_random_directions(fitted, unseen, examp
     prepared = objective.prepare(encoded[1], [(2,)], objective.decoder(theta), np.inf)
     gradient = objective.misclassification(prepared, theta)[1]
     for name in "head_shift", "head_scale", "log_head_weight":
-        errors = []
-        for _ in range(7):  # a few steps cross a kink
-            step = np.float32(0.01 * rng.choice([-1, 1], theta[name].shape) / len(theta[name]) ** 0.25)
+        predicted, measured = [], []
+        for _ in range(12):  # d is rounded to about 0.0004, so shorter steps would measure that
+            step = np.float32(0.02 * rng.choice([-1, 1], theta[name].shape))
             above, below = (
                 objective.misclassification(prepared, theta | {name: theta[name] + x})[0] for x in (step, -step)
             )
-            errors.append(abs((above - below) / 2 - gradient[name] @ step) - 0.05 * abs(gradient[name] @ step))
-        assert np.median(errors) < 2e-5, name
+            predicted.append(gradient[name] @ step)
+            measured.append((above - below) / 2)
+        assert np.linalg.norm(np.subtract(predicted, measured)) < 0.1 * np.linalg.norm(measured), name
 
 
 def test_an_environment_is_stored_with_the_model(fitted, unseen, tmp_path):
