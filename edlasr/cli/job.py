@@ -73,8 +73,9 @@ def execute(job: Job, cores: int, log: Path) -> list[logging.LogRecord]:
             if import_module(f"edlasr.cli.{command[0]}").run(args):
                 raise UserError("it found problems")
         except (UserError, OSError, UnicodeError, MemoryError) as error:
-            print(f"error: {error}", file=handler.stream)
-            raise UserError(f"{job.name}: {error or 'out of memory'}\n  Its log is {log}") from error
+            cause = str(error) or "out of memory"
+            print(f"error: {cause}", file=handler.stream)
+            raise UserError(f"{job.name}: {cause}\n  Its log is {log}") from error
         except Exception as error:  # edlasr's code is there to be edited, and an edit may be wrong
             traceback.print_exc(file=handler.stream)
             raise UserError(f"{job.name}: {type(error).__name__}: {error}\n  The traceback is in {log}") from error

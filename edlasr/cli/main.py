@@ -70,18 +70,24 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def command() -> int:
     """`main` as a whole process. After one Ctrl-C it ignores more, which would break into its tidying up."""
+    interrupted = False
 
     def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         raise KeyboardInterrupt
 
     def repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
-        """Python drops an exception in a destructor, or in a callback from C. Ctrl-C is then sent again."""
-        if lost.exc_type is not KeyboardInterrupt:
+        """Python drops an exception in a destructor, or in a callback from C. Ctrl-C is then sent again.
+
+        Ctrl-C can also leave an object half built. The failure of its destructor is not shown.
+        """
+        if lost.exc_type is KeyboardInterrupt:
+            signal.signal(signal.SIGINT, interrupt)
+            threading.Timer(REPEAT_SECONDS, os.kill, [os.getpid(), signal.SIGINT]).start()
+        elif not interrupted:
             sys.__unraisablehook__(lost)
-            return
-        signal.signal(signal.SIGINT, interrupt)
-        threading.Timer(REPEAT_SECONDS, os.kill, [os.getpid(), signal.SIGINT]).start()
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interrupt)

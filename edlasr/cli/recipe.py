@@ -34,7 +34,7 @@ def _parser_of(recipe: str) -> argparse.ArgumentParser:
     else:
         parser.add_argument("--corpus", metavar="PATH", help="as for `edlasr prepare`; `none` is the synthetic one")
         add_pattern(parser)
-        denoise = f"{', '.join(DATA_METHODS)}, FILE.py:FUNCTION or none; adds two systems"
+        denoise = f"{', '.join(DATA_METHODS)}, FILE.py:FUNCTION or none; adds the systems behind it"
         parser.add_argument("--denoise", metavar="METHOD", help=denoise)
         add_allow_pipes(parser)
     parser.add_argument("--noise-dir", metavar="DIR", help="noise recordings; `none` generates the noises")

@@ -1,5 +1,6 @@
 """A recipe with its settings: the jobs that its script queues, and the description that its report gets."""
 
+import logging
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -19,7 +20,10 @@ from edlasr.experiment.script import Request, read_script
 from edlasr.experiment.settings import Settings
 from edlasr.files import digest
 from edlasr.report.description import DESCRIPTION, Description
+from edlasr.report.systems import DENOISED
 from edlasr.user_code import UserFunction
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,8 @@ class Recipe:
             for system in settings.systems:
                 require_choice("a system", system, list(known))
             unwanted = settings.unwanted_systems
+            if settings.denoise and all(system.model != DENOISED for system in settings.chosen):
+                log.warning("No built-in system uses the denoiser. In `systems`, mpe and mpe+edl stand for any.")
         wanted = {one.command for one in requests if one.system not in unwanted}
         distinct = {one.command: one for one in sorted(requests, key=lambda one: one.stage.number)}
         graph = JobGraph(list(map(job_of, distinct.values())), lambda job: job.command in wanted)

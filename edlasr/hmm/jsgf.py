@@ -15,6 +15,7 @@ from edlasr.corpus.tables import to_token
 from edlasr.errors import UserError
 from edlasr.files import PathLike
 from edlasr.hmm.graph import START, NullArc, WordArc, WordGraph
+from edlasr.hmm.sampling import sayable_words
 
 MAX_WORD_ARCS = 20_000
 MAX_STEPS = 10 * MAX_WORD_ARCS  # of expansion, which rules with no words also take
@@ -86,7 +87,7 @@ def compile_grammar(text: str, words: Sequence[str], lm_weight: float, word_pena
         except RecursionError:
             raise UserError(f"line {name.line}: {name} is too large to compile: it nests too deeply") from None
     graph = WordGraph.build(compiler.nodes, compiler.word_arcs, compiler.null_arcs, {END: 0.0})
-    if not compiler.word_arcs or not _reaches_end(graph):
+    if not sayable_words(graph):
         raise UserError(f"line {public[0].line}: the grammar allows no string of words")
     return graph
 
@@ -254,15 +255,3 @@ def _weight(token: Token) -> float:
     if not 0 <= weight < math.inf:
         raise UserError(f"line {token.line}: the weight {token} must be a number from 0 to 1e308")
     return weight
-
-
-def _reaches_end(graph: WordGraph) -> bool:
-    onward: dict[int, list[int]] = {}
-    for source, target, _ in [*graph.arcs.tolist(), *graph.null_arcs]:
-        onward.setdefault(source, []).append(target)
-    reached, waiting = {START}, [START]
-    while waiting:
-        fresh = set(onward.get(waiting.pop(), ())) - reached
-        reached |= fresh
-        waiting += fresh
-    return END in reached

@@ -55,18 +55,29 @@ def test_ctrl_c_stops_live_input(source, kind, count, models, tmp_path):
         assert (status, process.stderr.read()) == (130, b"")
 
 
-def test_ctrl_c_that_lands_in_a_destructor_is_not_lost():
-    code = """if True:
+def run_with_garbage(method, statement, then):
+    """The status and the errors of a command that makes and drops an object, and then runs the statement `then`."""
+    code = f"""if True:
         import signal, sys
         from edlasr.cli import main, recognize
 
         class Garbage:
+            def __init__(self):
+                self.built()
+                self.handle = None
+
             def __del__(self):
-                signal.raise_signal(signal.SIGINT)
+                self.dropped()
+                del self.handle
+
+            built = dropped = lambda self: None
+
+            def {method}(self):
+                {statement}
 
         def run(args):
             Garbage()
-            sys.stdin.read()
+            {then}
 
         recognize.run = run
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -74,7 +85,21 @@ def test_ctrl_c_that_lands_in_a_destructor_is_not_lost():
     """
     command = [sys.executable, "-c", code, "recognize", "model", "-"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert (process.wait(60), process.stderr.read()) == (130, b"")
+        return process.wait(60), process.stderr.read()
+
+
+def test_ctrl_c_that_lands_in_a_destructor_is_not_lost():
+    assert run_with_garbage("dropped", "signal.raise_signal(signal.SIGINT)", "sys.stdin.read()") == (130, b"")
+
+
+def test_ctrl_c_that_leaves_an_object_half_built_is_quiet():
+    assert run_with_garbage("built", "signal.raise_signal(signal.SIGINT)", "sys.stdin.read()") == (130, b"")
+
+
+def test_without_ctrl_c_a_failing_destructor_is_shown():
+    status, errors = run_with_garbage("dropped", "1 / 0", "pass")
+    assert status == 0
+    assert b"ZeroDivisionError" in errors
 
 
 def test_closed_standard_input(models):

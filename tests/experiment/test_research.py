@@ -118,6 +118,20 @@ def test_a_denoiser_that_does_nothing_scores_as_nothing(recipe, data, tmp_path):
     assert "the denoiser helped" not in (tmp_path / "exp" / "RESULTS.md").read_text().replace("mine.py:same ", "")
 
 
+def test_a_denoiser_that_no_system_uses_gets_a_warning(recipe, data, caplog):
+    for system, is_unused in ("baseline", True), ("mpe", False):
+        recipe("--stop-stage", 0, config=f"corpus: {data}\nsnrs: 5\nrooms: []\nsystems: {system}\ndenoise: wiener")
+        assert ("uses the denoiser" in caplog.text) == is_unused
+
+
+def test_a_job_that_runs_out_of_memory_says_so(recipe, data, monkeypatch):
+    def exhaust(args):
+        raise MemoryError
+
+    monkeypatch.setattr("edlasr.cli.train.run", exhaust)
+    recipe(config=f"corpus: {data}\nsnrs: 5\nrooms: []\nsystems: baseline", fails="out of memory")
+
+
 def test_the_papers_experiment_stands_beside_the_papers_figures(recipe, data, tmp_path):
     recipe("--config", "paper", "--corpus", data)
     rates = {row["system"]: row["wer"] for row in rows_of(tmp_path / "exp") if row["snr"] == 10}

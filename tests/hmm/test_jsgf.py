@@ -67,6 +67,8 @@ def test_words_with_spaces_in_any_script_or_like_keywords():
         ("public <s> = /1e999/ a | /1/ b;", "line 3: the weight /1e999/"),
         ("<s> = a;", "no rule is public"),
         ("public <s> = a <s>;", "line 3: the grammar allows no string"),
+        ("public <s> = <NULL> | a <VOID>;", "line 3: the grammar allows no string"),
+        ("public <s> = <NULL>;", "line 3: the grammar allows no string"),
         ("public <r0> = a;" + "".join(f"\npublic <r{n + 1}> = <r{n}> <r{n}>;" for n in range(60)), "line .* too large"),
         ("public <s> = " + "[" * 5000 + "a" + "]" * 5000 + ";", "line 3: <s> is too large"),
     ],
