@@ -49,6 +49,10 @@ def digest(path: PathLike) -> str | None:
     return total.hexdigest()[:20]
 
 
+def short_hash(value: object) -> str:
+    return hashlib.sha256(repr(value).encode(errors="backslashreplace")).hexdigest()[:16]
+
+
 @contextmanager
 def atomic(path: PathLike, failure: type[Exception] = UserError) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only if the block finishes. It has the suffix and mode of `path`."""

@@ -37,11 +37,11 @@ class Encoder:
     weights: Mapping[str, Array]
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], prefix: str = _PREFIX) -> "Encoder":
-        width = len(arrays[f"{prefix}layer_norm.weight"])
-        layers = sum(name.startswith(prefix) and name.endswith("fc1.weight") for name in arrays)
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Encoder":
+        width = len(arrays[f"{_PREFIX}layer_norm.weight"])
+        layers = sum(name.startswith(_PREFIX) and name.endswith("fc1.weight") for name in arrays)
         shapes = shapes_of(width, layers)
-        weights = {name: arrays[prefix + name] for name in shapes}
+        weights = {name: arrays[_PREFIX + name] for name in shapes}
         require_shapes(weights.values(), list(shapes.values()))
         if width % HEAD_WIDTH or not width or not layers:
             raise ValueError(f"the encoder's width is no multiple of {HEAD_WIDTH}, or it has no layer")

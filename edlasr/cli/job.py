@@ -16,9 +16,9 @@ from typing import NoReturn
 from edlasr.cli.main import COMMANDS
 from edlasr.cli.usage import Usage
 from edlasr.errors import UserError, blame, require_choice
-from edlasr.experiment.contents import short_hash
 from edlasr.experiment.jobs import Job
 from edlasr.experiment.script import Request
+from edlasr.files import short_hash
 from edlasr.sources import source_digest
 
 

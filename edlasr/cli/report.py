@@ -5,9 +5,10 @@ from pathlib import Path
 
 from edlasr.cli.usage import Usage
 from edlasr.files import PathLike, check_outputs
+from edlasr.report.layout import FRONT_END_HOMES, SEEDS
 from edlasr.report.outputs import OUTPUTS, write_outputs
 
-FOLDERS_READ = ("data", "models", "env", "mpe", "denoised", "cover", "decode", "seeds", "trials", "examples")
+FOLDERS_READ = ("data", "models", "env", *FRONT_END_HOMES, "decode", SEEDS, "trials", "examples")
 DENOISING = "denoising"  # the one recipe that does not recognise
 
 

@@ -6,12 +6,25 @@ from dataclasses import dataclass
 from edlasr.errors import UserError, require_choice, require_number, require_whole
 from edlasr.training.settings import COMPENSATIONS, MAX_WORDS
 
-PARAMETERS: tuple[str, ...] = ("noise", "noise_variance", "channel", "rho", "floor", "moreno", "denoiser", "map")
-PARAMETERS += ("phase", "room", "means", "variances", "head")
+PARAMETERS = (
+    "noise",
+    "noise_variance",
+    "channel",
+    "rho",
+    "floor",
+    "moreno",
+    "denoiser",
+    "map",
+    "phase",
+    "room",
+    "means",
+    "variances",
+    "head",
+)
 METHODS = ("edl", "vts")
 
 # What edlasr adds to the EDL paper's method, in the order of the ablation. docs/method.md describes each.
-ADDITIONS: tuple[str, ...] = (
+ADDITIONS = (
     "own-noise",
     "averaging",
     "normalising",
@@ -21,8 +34,9 @@ ADDITIONS: tuple[str, ...] = (
     "moreno",
     "map",
     "denoiser",
+    "shrinking",
+    "check",
 )
-ADDITIONS += ("shrinking", "check")
 WORDS, PUBLISHED_WORDS = 40, 18
 
 

@@ -19,6 +19,7 @@ TAU = 3  # the paper's τ
 MIN_EPSILONS = {"best": 0.01, "paper": 0.1}
 MAX_EPSILON = 8
 MAX_TAU = 50  # a window of a second, well inside the context that a block of frames has
+EXAMPLE_SNR = 10  # of the sounds that a comparison of the methods keeps
 
 
 def require_front_end_method(method: str | None) -> None:

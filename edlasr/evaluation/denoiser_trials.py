@@ -16,12 +16,11 @@ from edlasr.corpus.noise import add_noise, generate, halves, read_noise, seeded
 from edlasr.corpus.tables import read_lines
 from edlasr.enhance.denoiser import OPENING_SECONDS, Denoiser
 from edlasr.enhance.noise_model import NoiseModel
-from edlasr.enhance.settings import DenoiseSettings, published_methods
+from edlasr.enhance.settings import EXAMPLE_SNR, DenoiseSettings, published_methods
 from edlasr.errors import UserError, blame
 from edlasr.evaluation.quality import quality, require_measurable
 
 RATE = 8000  # the paper's
-EXAMPLE_SNR = 10
 
 
 @dataclass(frozen=True, eq=False)

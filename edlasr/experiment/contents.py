@@ -8,11 +8,7 @@ from pathlib import Path
 from edlasr.corpus.datadir import survey_datadir
 from edlasr.corpus.utterance import Utterance
 from edlasr.errors import blame
-from edlasr.files import digest
-
-
-def short_hash(value: object) -> str:
-    return hashlib.sha256(repr(value).encode(errors="backslashreplace")).hexdigest()[:16]
+from edlasr.files import digest, short_hash
 
 
 def files_in(path: Path) -> list[str]:

@@ -10,7 +10,6 @@ from typing import Any
 
 from edlasr.errors import UserError, require_choice
 from edlasr.experiment.config import RECIPES, as_yaml, resolve
-from edlasr.experiment.contents import short_hash
 from edlasr.experiment.denoising import Denoising, DenoisingSettings
 from edlasr.experiment.facts import corpus_of, facts_of
 from edlasr.experiment.folder import Memory
@@ -18,7 +17,7 @@ from edlasr.experiment.jobs import Job, JobGraph
 from edlasr.experiment.recognition import Recognition
 from edlasr.experiment.script import Request, read_script
 from edlasr.experiment.settings import Settings
-from edlasr.files import digest
+from edlasr.files import digest, short_hash
 from edlasr.report.description import DESCRIPTION, Description
 from edlasr.report.systems import DENOISED
 from edlasr.user_code import UserFunction

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from edlasr.experiment.contents import Contents, short_hash
+from edlasr.experiment.contents import Contents
 from edlasr.experiment.jobs import Job
-from edlasr.files import read_text, resolved, write_text
+from edlasr.files import read_text, resolved, short_hash, write_text
 
 DONE, LOGS, OUTDATED = "done", "log", "outdated"
 INPUTS_NAMED = 20  # a job with more, such as the files of a corpus, has one digest for them all

@@ -93,9 +93,9 @@ class FrontEnd:
         if self.cover:
             samples = samples + np.resize(_cover(), len(samples))
         dither = _dither()[: len(samples)] if len(samples) <= len(_dither()) else np.resize(_dither(), len(samples))
-        analyses = [self.band_power, fine_power] if self.fine else [self.band_power]
-        powers = [analysis(samples + dither) for analysis in analyses]
-        return np.hstack([np.log(power / power[:, -1].max()) for power in powers])
+        dithered = samples + dither
+        bands = _relative_log(self.band_power(dithered))
+        return np.hstack([bands, _relative_log(fine_power(dithered))]) if self.fine else bands
 
     def spectrum_of_sound(self, samples: Array, rate: int) -> tuple[Array, Gaps]:
         """What the recogniser takes: the spectrum with gaps of digital silence cut out, and those gaps."""
@@ -147,6 +147,11 @@ def _dither() -> Array:
 def _cover() -> Array:
     noise = np.convolve(np.random.default_rng(1).standard_normal(1 << 14), COVER_DECAY ** np.arange(64), "valid")
     return (noise / noise.std() * 10 ** (COVER_DB / 20)).astype(np.float32)
+
+
+def _relative_log(power: Array) -> Array:
+    """Against the energy of the loudest frame. The last column is the energy."""
+    return np.log(power / power[:, -1].max())
 
 
 def _level(samples: Array) -> Array:

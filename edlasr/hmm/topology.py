@@ -36,6 +36,10 @@ class Topology:
         """For each word."""
         return np.add.reduceat(1 / (1 - self.stay), self.first_state[:-1])
 
+    def min_frames(self, words: Sequence[int]) -> int:
+        """The fewest frames in which these words can be said."""
+        return int(self.state_counts[list(words)].sum())
+
     def states_of(self, word: int) -> Array:
         return np.arange(self.first_state[word], self.first_state[word + 1])
 

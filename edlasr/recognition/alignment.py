@@ -122,7 +122,7 @@ class _Recording:
         return Placer(self.acoustic, self.spectrum[frames], np.flatnonzero(self.pauses[frames]))
 
     def _frames_needed(self, words: Words) -> int:
-        return int(self.acoustic.word_models.topology.state_counts[list(words)].sum())
+        return self.acoustic.word_models.topology.min_frames(words)
 
 
 def _without_long_pauses(spans: Array, frames: int) -> Array:

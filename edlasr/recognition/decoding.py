@@ -100,7 +100,7 @@ class Decoder:
 
     def force(self, spectrum: Array, words: Words) -> tuple[Array, Array]:
         """The forced alignment: each frame's place in `words` and its state within that word, or -1 in silence."""
-        if len(spectrum) < self.model.topology.state_counts[list(words)].sum():
+        if len(spectrum) < self.model.topology.min_frames(words):
             raise UserError(f"its {len(spectrum)} frames are fewer than the states of the words")
         vocabulary = vocabulary_of([words])
         topology, graph = self.model.topology.subset(vocabulary), list_of(renumbered([words], vocabulary))

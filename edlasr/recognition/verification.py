@@ -198,7 +198,7 @@ class Verifier:
     def for_preset(preset: str) -> "Verifier":
         """A preset has those of `best` where it has no weights of its own."""
         by_preset = json.loads(WEIGHTS.read_text())
-        stored = by_preset["best"] | by_preset.get(preset, {})
+        stored = by_preset["best"] | by_preset[preset]
         return Verifier(**{name: np.array(values) for name, values in stored.items()})
 
     def log_odds(self, measures: Measures | Array) -> Array:

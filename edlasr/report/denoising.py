@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from edlasr.audio.reading import read_audio
+from edlasr.enhance.settings import EXAMPLE_SNR
 from edlasr.errors import UserError
 from edlasr.evaluation.drawing import Plot, Shown, line_style
 from edlasr.evaluation.tables import Table, as_markdown, as_text, speech_label
@@ -18,7 +19,6 @@ from edlasr.report.outputs import MARKDOWN, RESULTS, SETUP
 from edlasr.report.plots import spectrograms
 from edlasr.report.provenance import Provenance
 
-EXAMPLE_SNR = 10  # of the sounds in examples/
 MEASURES = {"ssnr_gain": ("SSNR gain, dB", ".2f"), "pesq": ("PESQ", ".2f"), "stoi": ("STOI", ".3f")}
 
 

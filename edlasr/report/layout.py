@@ -6,7 +6,8 @@ from pathlib import Path
 
 HELD_OUT = ("dev", "test")  # in the order of a noise's halves
 SEEDS = "seeds"  # holds a folder for each seed after the first
-HOMES = (".", "mpe", "denoised", "cover")  # hold models/ and env/, each for its own front end
+FRONT_END_HOMES = ("mpe", "denoised", "cover")  # each for a front end other than the plain one
+HOMES = (".", *FRONT_END_HOMES)  # hold models/ and env/
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The rows of results.json: every system scored in every condition, with what it learnt of the environment."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +13,7 @@ from edlasr.edl.saved import Saved
 from edlasr.evaluation.significance import interval, p_value
 from edlasr.evaluation.tables import counted
 from edlasr.evaluation.wer import Score, score_files
-from edlasr.files import digest
+from edlasr.files import digest, short_hash
 from edlasr.recognition.model import Model
 from edlasr.report.description import Description
 from edlasr.report.json_files import read_json
@@ -119,5 +118,4 @@ class SeedScorer:
 
 
 def _audio_digest(data: Path) -> str:
-    digests = [digest(utterance.source) for utterance in read_datadir(data, True)]
-    return hashlib.sha256(repr(digests).encode()).hexdigest()[:16]
+    return short_hash([digest(utterance.source) for utterance in read_datadir(data, True)])

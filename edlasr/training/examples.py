@@ -142,7 +142,7 @@ def _accumulate(
     for transcript, group in groupby(zip(transcripts, spectra, memories, strict=True), lambda row: row[0]):
         words = vocabulary_of([transcript])
         own, graph = models.subset(words), list_of(renumbered([transcript], words))
-        needed = int(models.topology.state_counts[list(transcript)].sum())
+        needed = models.topology.min_frames(transcript)
         statistics = np.zeros((2 * FEATURES + 1, len(own.log_weights)))
         for _, spectrum, memory in group:
             sums = gather(own, graph, cepstra.features(stretch(spectrum, needed)), memory)

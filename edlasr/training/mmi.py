@@ -98,7 +98,7 @@ class MmiTrainer:
             spectrum, rng = example.spectrum, np.random.default_rng([self.seed, number])
             if self.augmenter:
                 spectrum = self.augmenter.vary(spectrum, rng, not self.graph.is_one_word).spectrum
-            needed = max(topology.state_counts.max(), topology.state_counts[list(example.words)].sum())
+            needed = max(topology.state_counts.max(), topology.min_frames(example.words))
             features = acoustic.cepstra.features(stretch(spectrum, needed))
             passes, strings, errors = self._competition(acoustic, features, example.words, rivals)
             if len(strings) == 1:

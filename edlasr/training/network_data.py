@@ -51,7 +51,7 @@ def _label(acoustic: VtsGmm, examples: Sequence[Example]) -> list[Labelled]:
     topology, labelled = acoustic.word_models.topology, []
     outputs = outputs_of_states(topology)
     for example in examples:
-        spectrum = stretch(example.spectrum, int(topology.state_counts[list(example.words)].sum()))
+        spectrum = stretch(example.spectrum, topology.min_frames(example.words))
         labelled.append(Labelled(spectrum, outputs[acoustic.passes(spectrum, list_of((example.words,))).states]))
     return labelled
 
