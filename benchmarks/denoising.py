@@ -80,7 +80,9 @@ def main() -> None:
     means = np.mean(list(Workers().map(partial(measure, args.table), sentences, "measuring")), axis=0)
     means[:, 0] -= means[0, 0]
     names = ["the noisy speech", *TABLES[args.table]]
-    rows = [[name, *map(format, row, [".2f", ".2f", ".3f"])] for name, row in zip(names, means, strict=True)]
+    rows = [
+        [name, *map(format, row, [".2f", ".2f", ".3f"], strict=True)] for name, row in zip(names, means, strict=True)
+    ]
     show(["Method", "SSNR gain, dB", "PESQ", "STOI"], rows)
 
 

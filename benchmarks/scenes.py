@@ -25,7 +25,7 @@ class Scene:
     said: Sequence[tuple[str, float, float]] = ()
 
     @classmethod
-    def of(cls, utterance: Utterance) -> "Scene":
+    def of(cls, utterance: Utterance) -> Scene:
         samples = resample(*utterance.read(), RATE)
         return cls(samples, [(word, 0, len(samples) / RATE) for word in utterance.words or ()])
 
@@ -33,14 +33,14 @@ class Scene:
     def words(self) -> list[str]:
         return [word for word, *_ in self.said]
 
-    def padded(self, before: float, after: float) -> "Scene":
+    def padded(self, before: float, after: float) -> Scene:
         samples = np.pad(self.samples, (round(before * RATE), round(after * RATE)))
         return Scene(samples, [(word, start + before, end + before) for word, start, end in self.said])
 
-    def in_noise(self, noise: Array, snr: float, rng: np.random.Generator) -> "Scene":
+    def in_noise(self, noise: Array, snr: float, rng: np.random.Generator) -> Scene:
         return Scene(add_noise(self.samples, RATE, noise, snr, rng), self.said)
 
-    def trimmed(self) -> "Scene":
+    def trimmed(self) -> Scene:
         """Without what lies 25 dB under the peak at either end."""
         power = np.convolve(np.square(self.samples), np.ones(160), "same")
         first, last = np.flatnonzero(power >= power.max() / 300)[[0, -1]]

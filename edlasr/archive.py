@@ -7,15 +7,13 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from tokenize import TokenError
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from edlasr.arrays import Array
 from edlasr.errors import UserError, blame
 from edlasr.files import PathLike, atomic
-
-T = TypeVar("T")
 
 MAX_INFLATION = 10  # archives are written uncompressed; one that a zip tool repacked stays well under this
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, TokenError, SyntaxError, ArithmeticError)
@@ -29,7 +27,9 @@ def save_archive(path: PathLike, kind: str, version: int, meta: Mapping[str, Any
         np.savez(file, **members)
 
 
-def load_archive(path: PathLike, kind: str, version: int, build: Callable[[dict[str, Any], dict[str, Array]], T]) -> T:
+def load_archive[T](
+    path: PathLike, kind: str, version: int, build: Callable[[dict[str, Any], dict[str, Array]], T]
+) -> T:
     """Pass the file's JSON and arrays to `build`. Whatever `build` finds missing or misshapen is a damaged file."""
     try:
         with zipfile.ZipFile(path) as archive:

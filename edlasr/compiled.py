@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -15,8 +15,6 @@ from numba.core import event
 from numpy import float32, int32
 
 from edlasr.sources import PACKAGE, source_digest
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _CONFIG: Any = numba.config  # its attributes are made as it loads
 
@@ -29,17 +27,17 @@ ZERO, HALF, ONE = float32(0), float32(0.5), float32(1)
 _SAME_ROUNDING = {"nnan", "ninf", "nsz", "contract"}
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile on first use and keep the result on disk."""
     return _compile(function, _SAME_ROUNDING)
 
 
-def summing_kernel(function: F) -> F:
+def summing_kernel[F: Callable[..., Any]](function: F) -> F:
     """A kernel whose sums may be reordered, which lets them vectorise. Its inner loops must not store."""
     return _compile(function, _SAME_ROUNDING | {"reassoc"})
 
 
-def _compile(function: F, liberties: set[str]) -> F:
+def _compile[F: Callable[..., Any]](function: F, liberties: set[str]) -> F:
     options: dict[str, Any] = {"nogil": True, "fastmath": liberties, "error_model": "numpy"}
     folder = _cache_folder(function.__module__)
     usual_folder = _CONFIG.CACHE_DIR
@@ -87,7 +85,7 @@ def _cache_folder(module: str) -> Path | None:
     return None
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """For functions that kernels call."""
     return cast(F, numba.njit(fastmath=_SAME_ROUNDING, error_model="numpy", forceinline=True)(function))
 

@@ -44,7 +44,7 @@ def digest(path: PathLike) -> str | None:
             total = hashlib.sha256()
             while content := file.read(1 << 16):
                 total.update(content)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return total.hexdigest()[:20]
 
@@ -101,7 +101,7 @@ def identity(path: PathLike) -> tuple[int, int] | None:
     """The same for every name of a file, and None if there is no such file."""
     try:
         status = os.stat(path)  # noqa: PTH116
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return status.st_dev, status.st_ino
 

@@ -21,7 +21,7 @@ class UserFunction:
     function: str
 
     @classmethod
-    def named(cls, name: str | None) -> "UserFunction | None":
+    def named(cls, name: str | None) -> UserFunction | None:
         """None unless the name has the form `file.py:function`."""
         path, _, function = (name or "").rpartition(":")
         return cls(Path(path), function) if path.endswith(".py") and function.isidentifier() else None

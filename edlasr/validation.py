@@ -4,13 +4,11 @@ import difflib
 from collections.abc import Mapping
 from dataclasses import is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from edlasr.errors import UserError
-
-T = TypeVar("T")
 
 # What a value should have been, by the first word of pydantic's error type.
 _EXPECTED = {
@@ -26,7 +24,7 @@ _EXPECTED = {
 }
 
 
-def validated(kind: type[T], values: Mapping[str, Any], folder: Path | None = None) -> T:
+def validated[T](kind: type[T], values: Mapping[str, Any], folder: Path | None = None) -> T:
     """`folder` is what paths are relative to."""
     try:
         return TypeAdapter(kind).validate_python(values, extra="forbid", context=folder)

@@ -13,12 +13,9 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from edlasr.errors import UserError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 WORKER_DIED = "a worker process died, perhaps for lack of memory; try fewer jobs"
 WORTH_STARTING_SECONDS = 2.5
@@ -31,18 +28,18 @@ def all_cores() -> int:
     return int(cpu_count())
 
 
-def batched(items: Sequence[T], size: int) -> list[Sequence[T]]:
+def batched[T](items: Sequence[T], size: int) -> list[Sequence[T]]:
     """Fixed-size chunks. Sums taken chunk by chunk come out the same for any number of workers."""
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-def subsample(items: Sequence[T], max_size: int, turn: int = 0) -> Sequence[T]:
+def subsample[T](items: Sequence[T], max_size: int, turn: int = 0) -> Sequence[T]:
     """At most `max_size` items, evenly spaced. Another `turn` gives other items, if there are any."""
     step = max(math.ceil(len(items) / max_size), 1)
     return items[turn % step :: step]
 
 
-def progress(items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
     """With a `label`, a terminal gets a progress bar."""
     if label is None or not sys.stderr.isatty():
         return items
@@ -90,12 +87,12 @@ class Workers:
         """The number of local processes. The cores are counted late, so that short work never imports joblib."""
         return self.jobs or all_cores()
 
-    def map(self, function: Callable[[T], R], items: Iterable[T], label: str | None = None) -> Iterator[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T], label: str | None = None) -> Iterator[R]:
         """Lazily yield `function(item)`. Functions and items must be picklable."""
         items = list(items)
         return iter(progress(self._results(function, items), label, len(items)))
 
-    def _results(self, function: Callable[[T], R], items: list[T]) -> Iterator[R]:
+    def _results[T, R](self, function: Callable[[T], R], items: list[T]) -> Iterator[R]:
         if len(items) < 2:
             yield from map(function, items)
             return
@@ -123,18 +120,18 @@ class Workers:
         self._durations.append(WORTH_STARTING_SECONDS)  # once started, they stay in use
         return True
 
-    def run(self, tasks: Iterable[Callable[[], R]], label: str | None = None) -> Iterator[R]:
+    def run[R](self, tasks: Iterable[Callable[[], R]], label: str | None = None) -> Iterator[R]:
         return self.map(_call, tasks, label)
 
 
 ONE_WORKER = Workers(1)
 
 
-def _call(task: Callable[[], R]) -> R:
+def _call[R](task: Callable[[], R]) -> R:
     return task()
 
 
-def run_in(folder: Path, task: Callable[[], R]) -> R:
+def run_in[R](folder: Path, task: Callable[[], R]) -> R:
     """Workers outlive a call, so each task brings the folder that its relative paths refer to."""
     try:
         os.chdir(folder)
@@ -144,7 +141,7 @@ def run_in(folder: Path, task: Callable[[], R]) -> R:
         return task()
 
 
-def _on_processes(count: int, tasks: Iterable[Callable[[], R]]) -> Iterator[R]:
+def _on_processes[R](count: int, tasks: Iterable[Callable[[], R]]) -> Iterator[R]:
     from concurrent.futures import BrokenExecutor
 
     import cloudpickle

@@ -4,7 +4,6 @@ import argparse
 import csv
 import hashlib
 import http.client
-import shutil
 import sys
 import tarfile
 import tempfile
@@ -52,7 +51,8 @@ def _download(url: str, sha256: str | None, target: Path) -> None:
         urllib.request.urlretrieve(url, archive)
         if sha256:
             _verify(archive, sha256.lower())
-        _unpack(archive, Path(scratch, "unpacked"))
+        with tarfile.open(archive) as members:
+            members.extractall(Path(scratch, "unpacked"), filter="data")
         Path(scratch, "unpacked").rename(target)
 
 
@@ -64,16 +64,3 @@ def _verify(archive: Path, expected: str) -> None:
             f"the archive's SHA-256 is {found}, and should be {expected}; it is damaged, or another version. "
             "Try again, or name another copy with --url, or the checksum of a version that you trust with --sha256"
         )
-
-
-def _unpack(archive: Path, folder: Path) -> None:
-    """Only ordinary files, and only inside the folder. tarfile's own filters came with Python 3.11.4."""
-    with tarfile.open(archive) as members:
-        for member in members:
-            path = (folder / member.name).resolve()
-            if not path.is_relative_to(folder.resolve()):
-                raise ValueError(f"{member.name} lies outside the archive's folder")
-            if member.isfile() and (content := members.extractfile(member)):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with path.open("wb") as file:
-                    shutil.copyfileobj(content, file)

@@ -9,7 +9,7 @@ use_venv() {
     local stamp=$venv/installed-$1
     if ! cmp -s "$checkout/pyproject.toml" "$stamp"; then
         echo "Installing edlasr[$1] in $venv" >&2
-        [[ -x $venv/bin/pip ]] || "${PYTHON:-python3}" -m venv "$venv"
+        [[ -x $venv/bin/pip ]] || "${PYTHON:-python$(<"$checkout/.python-version")}" -m venv "$venv"
         "$venv/bin/pip" install --quiet --editable "${checkout}[$1]" >&2
         cp "$checkout/pyproject.toml" "$stamp"
     fi

@@ -37,7 +37,7 @@ class Encoder:
     weights: Mapping[str, Array]
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Encoder":
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Encoder:
         width = len(arrays[f"{_PREFIX}layer_norm.weight"])
         layers = sum(name.startswith(_PREFIX) and name.endswith("fc1.weight") for name in arrays)
         shapes = shapes_of(width, layers)

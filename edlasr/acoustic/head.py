@@ -31,7 +31,7 @@ class Moments:
     squares: Array
 
     @classmethod
-    def of(cls, encoded: Array, outputs: Array, weights: Array, output_count: int) -> "Moments":
+    def of(cls, encoded: Array, outputs: Array, weights: Array, output_count: int) -> Moments:
         """`outputs` and `weights` have an entry for each step."""
         sums = np.zeros((output_count, encoded.shape[1]))
         present, places = np.unique(outputs, return_inverse=True)
@@ -39,7 +39,7 @@ class Moments:
         scaled = encoded * np.sqrt(weights)[:, None]
         return cls(np.bincount(outputs, weights, output_count), sums, (scaled.T @ scaled).astype(float))
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         """The other may have further outputs."""
         more = len(other.counts) - len(self.counts)
         counts, sums = np.pad(self.counts, (0, more)), np.pad(self.sums, [(0, more), (0, 0)])
@@ -53,10 +53,10 @@ class Head:
     counts: Array
     means: Array
     covariance: Array
-    _noisy: dict[bytes, "Head"] = field(default_factory=dict, repr=False)
+    _noisy: dict[bytes, Head] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, moments: Moments) -> "Head":
+    def of(cls, moments: Moments) -> Head:
         means = moments.sums / np.maximum(moments.counts, 1e-9)[:, None]
         covariance = (moments.squares - means.T @ moments.sums) / moments.counts.sum()
         return cls(as_float32(moments.counts), means.astype(np.float16), as_float32(covariance))
@@ -67,7 +67,7 @@ class Head:
         sums = means * counts[:, None]
         return Moments(counts, sums, self.covariance * counts.sum() + means.T @ sums)
 
-    def in_noise(self, nuisance: Array) -> "Head":
+    def in_noise(self, nuisance: Array) -> Head:
         """With Σ + N Nᵀ, so that it discounts the directions N. The last one is kept, as EDL asks for it often."""
         key = nuisance.tobytes()
         if key not in self._noisy:
@@ -89,7 +89,7 @@ class Head:
         return {"head.counts": self.counts, "head.means": self.means, "head.covariance": self.covariance}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], outputs: int, dimensions: int) -> "Head":
+    def from_arrays(cls, arrays: Mapping[str, Array], outputs: int, dimensions: int) -> Head:
         parts = [arrays[f"head.{name}"] for name in ("counts", "means", "covariance")]
         require_shapes(parts, [(outputs,), (outputs, dimensions), (dimensions, dimensions)])
         counts, means, covariance = parts

@@ -77,7 +77,7 @@ class Network:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], topology: Topology) -> "Network":
+    def from_arrays(cls, arrays: Mapping[str, Array], topology: Topology) -> Network:
         require_shapes([arrays["network.weight"]], [(1,)])
         network = cls(arrays["network.onnx"].tobytes(), float(arrays["network.weight"][0]))
         if EXTERNAL_DATA_KEY in network.graph:

@@ -33,7 +33,7 @@ class DecodingResult:
     gain: float
 
     @classmethod
-    def of(cls, found: Search) -> "DecodingResult":
+    def of(cls, found: Search) -> DecodingResult:
         best = int(found.scores.argmax())
         gain = float(found.scores[best]) - found.silence_score
         return cls(found.strings, found.scores, found.strings[best], found.path(best).spans, gain)
@@ -76,7 +76,7 @@ class FrameScores:
     network: NetworkScores | None = None
 
     @classmethod
-    def of(cls, states: Array, path: Array, all_scores: Array, log_prior: float = 0.0) -> "FrameScores":
+    def of(cls, states: Array, path: Array, all_scores: Array, log_prior: float = 0.0) -> FrameScores:
         """`all_scores` is (frames, states), with the background last."""
         fast_path, free = all_scores[np.arange(len(states)), states], all_scores[:, 1:-1].max(axis=1)
         rank = np.count_nonzero(all_scores > fast_path[:, None], axis=1) / all_scores.shape[1]
@@ -116,7 +116,7 @@ class AcousticModel(Protocol):
     def decode(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> DecodingResult:
         """`nbest` asks for that many strings for each word of the best one, however far behind they are."""
 
-    def with_background(self, recorded: Mixture | None) -> "AcousticModel":
+    def with_background(self, recorded: Mixture | None) -> AcousticModel:
         """This model with one more word, the last, which stands for other speech and sounds."""
 
     def decode_with_scores(self, spectrum: Array, graph: WordGraph, nbest: int) -> tuple[DecodingResult, FrameScores]:
@@ -128,10 +128,10 @@ class AcousticModel(Protocol):
     def decode_speaker(self, spectra: Sequence[Array], graph: WordGraph) -> list[DecodingResult]:
         """The utterances of one speaker, adapting to them without labels if this kind can."""
 
-    def compensated(self, compensation: str, theta: Parameters | None) -> "AcousticModel":
+    def compensated(self, compensation: str, theta: Parameters | None) -> AcousticModel:
         """This model as it decodes under one of its `compensations`, in the environment θ if there is one."""
 
-    def before_discrimination(self) -> "AcousticModel":
+    def before_discrimination(self) -> AcousticModel:
         """With its maximum-likelihood means, which have not learnt to force each training take to its label."""
 
     def neutral_environment(self) -> Parameters:

@@ -43,7 +43,7 @@ class FfmpegReader:
     `container` and `track` are those of the first part, if several files were joined end to end.
     """
 
-    def __init__(self, source: "_Source", container: Any, live: bool) -> None:
+    def __init__(self, source: _Source, container: Any, live: bool) -> None:
         self.container = container
         self.track = _sound_track(container)
         codec = self.track.codec_context
@@ -214,7 +214,7 @@ class _Source:
         self.parts.close()
         self.raise_held()
 
-    def _guarded_reads(self, read: Callable[[int], bytes]) -> Generator[bytes, int, None]:
+    def _guarded_reads(self, read: Callable[[int], bytes]) -> Generator[bytes, int]:
         """Is sent a size, and yields the bytes.
 
         A signal that came while FFmpeg worked is handled as soon as Python runs again. A function would not have

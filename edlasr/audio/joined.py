@@ -24,7 +24,7 @@ class _Mark(Enum):
     DAMAGE = auto()
 
 
-_Pieces = Generator[bytes | _Mark, None, None]
+_Pieces = Generator[bytes | _Mark]
 
 
 class Parts:

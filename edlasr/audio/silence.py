@@ -47,7 +47,7 @@ class Gaps:
         return len(self.spans) > 0
 
     @classmethod
-    def find(cls, samples: Array, rate: int, min_sound: float = MIN_GAP_SECONDS) -> "Gaps":
+    def find(cls, samples: Array, rate: int, min_sound: float = MIN_GAP_SECONDS) -> Gaps:
         """In mono samples. A recording with under `min_sound` seconds of sound is left as it is, and has none."""
         samples, frame = np.ascontiguousarray(samples, np.float32), _min_gap(rate)
         peak = float(samples.max() - samples.min()) / 2 if len(samples) else 0.0
@@ -63,7 +63,7 @@ class Gaps:
         return cls(np.zeros((0, 2), np.int64), rate)
 
     @classmethod
-    def of_zeros(cls, samples: Array, rate: int) -> "Gaps":
+    def of_zeros(cls, samples: Array, rate: int) -> Gaps:
         """The runs of exact zeros in mono samples, whatever the level of the rest."""
         runs = _flat_runs(np.ascontiguousarray(samples, np.float32), np.float32(0), _min_gap(rate))
         return cls(runs[samples[runs[:, 0]] == 0], rate)

@@ -24,7 +24,7 @@ def add_grammar(parser: argparse.ArgumentParser) -> None:
     add_language(parser, "default: the model's")
 
 
-def load_decoder(args: argparse.Namespace) -> "Decoder":
+def load_decoder(args: argparse.Namespace) -> Decoder:
     """For the options of `add_model`, and those of `add_grammar` if it was called."""
     from edlasr.edl.environment import Environment, decoder_in
     from edlasr.edl.saved import Saved

@@ -78,7 +78,7 @@ def command() -> int:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         raise KeyboardInterrupt
 
-    def repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    def repeat_lost_interrupt(lost: sys.UnraisableHookArgs) -> None:
         """Python drops an exception in a destructor, or in a callback from C. Ctrl-C is then sent again.
 
         Ctrl-C can also leave an object half built. The failure of its destructor is not shown.

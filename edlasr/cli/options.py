@@ -6,13 +6,11 @@ import sys
 from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from edlasr.cli.usage import Reads, Writes
 from edlasr.files import PathLike
 from edlasr.workers import Workers, all_cores
-
-T = TypeVar("T")
 
 SPEECH = "a Kaldi data directory, or a file from `edlasr spectra`"
 PARALLEL_BYTES = 10_000_000
@@ -92,7 +90,7 @@ def add_language(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("--word-penalty", type=float, metavar="P", help="more gives fewer words; likewise")
 
 
-def settings_from(args: argparse.Namespace, kind: type[T]) -> T:
+def settings_from[T](args: argparse.Namespace, kind: type[T]) -> T:
     """A settings dataclass, whose own defaults stand where a flag was not given."""
     declared: Any = kind
     return kind(

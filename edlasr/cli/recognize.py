@@ -79,8 +79,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _try_each(
-    decoder: "Decoder", settings: RecognizeSettings, paths: Sequence[str]
-) -> list[tuple[str, "list[Word] | UserError"]]:
+    decoder: Decoder, settings: RecognizeSettings, paths: Sequence[str]
+) -> list[tuple[str, list[Word] | UserError]]:
     from edlasr.recognition.stream import recognize_file
 
     results: list[tuple[str, list[Word] | UserError]] = []
@@ -92,7 +92,7 @@ def _try_each(
     return results
 
 
-def _listen(decoder: "Decoder", rate: int | None, settings: RecognizeSettings) -> Iterator["Word"]:
+def _listen(decoder: Decoder, rate: int | None, settings: RecognizeSettings) -> Iterator[Word]:
     from edlasr.audio.live import open_live
     from edlasr.recognition.stream import Stream
 
@@ -115,7 +115,7 @@ def _keys(paths: Sequence[str]) -> dict[str, str]:
     raise UserError(f"{twice}: is given twice, or beside a file of the same name but for spaces; ids must differ")
 
 
-def _lines(path: str, key: str, words: Sequence["Word"], form: str | None) -> list[str]:
+def _lines(path: str, key: str, words: Sequence[Word], form: str | None) -> list[str]:
     if form == "json":
         listed = [asdict(one) | {"nbest": [{"word": w, "confidence": p} for w, p in one.nbest]} for one in words]
         return [json.dumps({"path": path, "words": listed}, ensure_ascii=False)]

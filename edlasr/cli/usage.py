@@ -29,7 +29,7 @@ class Usage:
     unused: list[str] = field(default_factory=list)
 
     @classmethod
-    def declared(cls, args: argparse.Namespace) -> "Usage":
+    def declared(cls, args: argparse.Namespace) -> Usage:
         values = [one for value in vars(args).values() for one in (value if isinstance(value, list) else [value])]
         return cls(
             reads=[one for one in values if isinstance(one, Reads)],

@@ -50,7 +50,7 @@ class DistortionEstimator:
     max_warp: float
 
     @classmethod
-    def of(cls, features: Array, prior: Prior, options: VtsOptions, one_word: bool) -> "DistortionEstimator":
+    def of(cls, features: Array, prior: Prior, options: VtsOptions, one_word: bool) -> DistortionEstimator:
         share = min(max(1 - WORD_FRAMES / len(features), MIN_QUIET_SHARE), MAX_QUIET_SHARE)
         if not one_word:
             share = min(share, max(STRING_QUIET_SHARE, WORD_FRAMES / len(features)))

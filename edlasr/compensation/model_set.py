@@ -30,7 +30,7 @@ class ModelSet:
         return arrays | {f"prior.{name}": getattr(self.prior, name) for name in PRIOR_SHAPES} | {"drift": self.drift}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], word_count: int) -> "ModelSet":
+    def from_arrays(cls, arrays: Mapping[str, Array], word_count: int) -> ModelSet:
         words, fast_match = (WordModels.from_arrays(arrays, name, word_count, FEATURES) for name in ("hmms", "sketch"))
         prior = {name: arrays[f"prior.{name}"] for name in PRIOR_SHAPES}
         require_shapes([*prior.values(), arrays["drift"]], [*PRIOR_SHAPES.values(), words.means.shape])

@@ -42,7 +42,7 @@ class SpeakerStatistics:
     @classmethod
     def of(
         cls, models: ModelSet, words: Words, done: Pass, weights: Array, estimator: DistortionEstimator
-    ) -> "SpeakerStatistics":
+    ) -> SpeakerStatistics:
         """`done` is a pass of the full models of these `words`, whose strings have these posterior `weights`."""
         statistics, compensated, noisy = done.statistics(weights), done.compensated, done.compensated.noisy
         distortion = estimator.refine(compensated, statistics)

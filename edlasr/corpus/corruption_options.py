@@ -43,7 +43,7 @@ class SceneOptions:
         return [f"{name}={value}" for name, value in vars(self).items() if value is not None]
 
     @classmethod
-    def from_words(cls, words: Sequence[str]) -> "SceneOptions":
+    def from_words(cls, words: Sequence[str]) -> SceneOptions:
         """Each word is KEY=VALUE."""
         given = dict(word.partition("=")[::2] for word in words)
         for key in given:

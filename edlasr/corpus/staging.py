@@ -37,7 +37,7 @@ def require_own_files(folder: Path, present: dict[str, str | None]) -> None:
     """`present` has digests by relative path. Each must be as the folder's record has it."""
     try:
         written = dict(json.loads(read_text(folder / PREPARED)))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         written = {}
     for name, content in present.items():
         if content is None or written.get(name) != content:

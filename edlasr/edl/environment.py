@@ -100,7 +100,7 @@ class Environment:
         return vars(self) | {"learnt": record}, steps | control
 
     @classmethod
-    def from_contents(cls, meta: dict[str, Any], arrays: dict[str, Array], model: Model) -> "Environment":
+    def from_contents(cls, meta: dict[str, Any], arrays: dict[str, Array], model: Model) -> Environment:
         if meta["model_id"] != model.id:
             raise UserError("this environment was learnt for another model; run `edlasr adapt` with this one")
         model.require_compensation(meta["compensation"])
@@ -125,7 +125,7 @@ class Environment:
         save_archive(path, "environment", FORMAT, *self.contents())
 
     @classmethod
-    def load(cls, path: PathLike, model: Model) -> "Environment":
+    def load(cls, path: PathLike, model: Model) -> Environment:
         return load_archive(path, "environment", FORMAT, lambda meta, arrays: cls.from_contents(meta, arrays, model))
 
 

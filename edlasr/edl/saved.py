@@ -23,14 +23,14 @@ class Saved:
         save_model(path, self.model, {"environment": record, "labels": self.labels}, steps)
 
     @classmethod
-    def load(cls, path: PathLike) -> "Saved":
-        def build(model: Model, meta: dict[str, Any], arrays: dict[str, Array]) -> "Saved":
+    def load(cls, path: PathLike) -> Saved:
+        def build(model: Model, meta: dict[str, Any], arrays: dict[str, Array]) -> Saved:
             record = meta["environment"]
             return cls(model, record and Environment.from_contents(record, arrays, model), meta["labels"])
 
         return load_model(path, build)
 
-    def enrolled(self, model: Model) -> "Saved":
+    def enrolled(self, model: Model) -> Saved:
         """With the model that enrolment made of this one. The environment stays, and so do labels that still fit."""
         environment = self.environment and replace(self.environment, model_id=model.id)
         return Saved(model, environment, self.labels if model.words == self.model.words else None)

@@ -46,7 +46,7 @@ class NoiseModel:
     deviations: Array
 
     @classmethod
-    def fit(cls, samples: Array, rate: int, pauses_only: bool = False) -> "NoiseModel":
+    def fit(cls, samples: Array, rate: int, pauses_only: bool = False) -> NoiseModel:
         """From mono float samples of noise, or of noisy speech if `pauses_only`."""
         rate = require_rate(rate, lowest=1)
         frames = noise_frames(samples, Framing(rate, fourier=False), pauses_only).astype(float)
@@ -66,8 +66,8 @@ class NoiseModel:
         save_archive(path, "noise model", FORMAT, {"rate": self.rate}, arrays)
 
     @classmethod
-    def load(cls, path: PathLike) -> "NoiseModel":
-        def build(meta: dict[str, Any], arrays: dict[str, Array]) -> "NoiseModel":
+    def load(cls, path: PathLike) -> NoiseModel:
+        def build(meta: dict[str, Any], arrays: dict[str, Array]) -> NoiseModel:
             model = cls(meta["rate"], **arrays)
             shape = (len(Framing(model.rate, False).window), MAX_COMPONENTS)
             require_shapes([model.scale, model.weights, model.means, model.deviations], [shape[:1], *[shape] * 3])

@@ -47,7 +47,7 @@ class RiskTables:
     epsilon: float
 
     @classmethod
-    def of(cls, mixtures: Sequence[Mixture], epsilon: float) -> "RiskTables":
+    def of(cls, mixtures: Sequence[Mixture], epsilon: float) -> RiskTables:
         distinct = {mixture: number for number, mixture in enumerate(dict.fromkeys(mixtures))}
         places = np.linspace(-1, 1, GAUSSIAN_ROWS if len(distinct) == 1 else MIXTURE_ROWS)
         values = KNEE * epsilon * places / np.maximum(1 - np.abs(places), 1e-9)

@@ -41,7 +41,7 @@ class Trial:
     @classmethod
     def of(
         cls, source: Path, noise: str | Path, realisations: int, seed: int, epsilon: float | None, tau: int | None
-    ) -> "Trial":
+    ) -> Trial:
         """The first third of the sentences is BNMF's clean speech, and the rest are the test.
 
         `epsilon` and `tau` are for the published MPE methods; the system `default` stays as it is.

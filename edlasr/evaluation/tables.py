@@ -70,7 +70,9 @@ def as_text(table: Table) -> str:
         space = " " * (widths[column] - _width(cell))
         return cell + space if column < table.labels else space + cell
 
-    return "\n".join([table.title, *("  ".join(map(aligned, range(len(line)), line)) for line in lines), table.note])
+    return "\n".join(
+        [table.title, *("  ".join(map(aligned, range(len(line)), line, strict=True)) for line in lines), table.note]
+    )
 
 
 def _width(text: str) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import yaml
 from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationInfo
@@ -13,8 +13,6 @@ from edlasr.experiment.folder import Memory
 from edlasr.files import as_on_disk, read_text
 from edlasr.sources import PACKAGE
 from edlasr.validation import validated
-
-T = TypeVar("T")
 
 RECIPES = PACKAGE / "recipes" if (PACKAGE / "recipes").is_dir() else PACKAGE.parent / "recipes"  # wheel or checkout
 
@@ -26,7 +24,7 @@ def beside_config(path: Path, info: ValidationInfo) -> Path:
 
 
 ConfigPath = Annotated[Path, AfterValidator(beside_config)]  # relative to the config file
-OneOrMore = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+type OneOrMore[T] = Annotated[list[T], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -42,7 +40,7 @@ class _TextLoader(yaml.BaseLoader):
         return {key: None if value in ("", "~", "null") else value for key, value in pairs}
 
 
-def resolve(
+def resolve[T](
     kind: type[T], recipe: str, home: Path, folder: Path, config: str | None, flags: Mapping[str, Any]
 ) -> tuple[T, T, Memory]:
     """The settings; the recipe's usual ones; and what the experiment's `folder` should remember.

@@ -59,7 +59,7 @@ class Contents:
     def _digest(self, file: str) -> str | None:
         try:
             status = os.stat(file)  # noqa: PTH116
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         key = file, status.st_ino, status.st_size, status.st_mtime_ns
         if key not in self._digests:

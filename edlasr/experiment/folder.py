@@ -28,7 +28,7 @@ class Memory:
     flags: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, folder: Path, recipe: str) -> "Memory":
+    def of(cls, folder: Path, recipe: str) -> Memory:
         if not (folder / REMEMBERED).exists():
             return cls(recipe)
         try:

@@ -29,7 +29,7 @@ class Pool:
         self._pending: dict[Any, Job] = {}
 
     @staticmethod
-    def of(cores: int | None, scheduler: str | None) -> "Pool":
+    def of(cores: int | None, scheduler: str | None) -> Pool:
         if scheduler is not None:
             return ClusterPool(scheduler)
         cores = cores or all_cores()

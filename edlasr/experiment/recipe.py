@@ -42,7 +42,7 @@ class Recipe:
         config: str | None,
         flags: Mapping[str, Any],
         allow_pipes: bool,
-    ) -> "Recipe":
+    ) -> Recipe:
         """The settings of a copied `script` lie beside it, in conf/."""
         path = Path(script or RECIPES / name / "run.sh").resolve()
         if name == "denoising":

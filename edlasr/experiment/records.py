@@ -114,5 +114,5 @@ def _read(record: Path) -> tuple[Digests, Digests]:
     try:
         content = json.loads(read_text(record))
         return dict(content["inputs"]), dict(content["outputs"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return {}, {}

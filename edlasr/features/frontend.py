@@ -54,7 +54,7 @@ class FrontEnd:
 
     @staticmethod
     @cache
-    def at(rate: int) -> "FrontEnd":
+    def at(rate: int) -> FrontEnd:
         from python_speech_features import get_filterbanks
 
         return FrontEnd(rate, get_filterbanks(BANDS, fft_size(rate), rate, LOWEST_HZ))

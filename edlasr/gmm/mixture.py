@@ -20,14 +20,14 @@ class Mixture:
     log_weights: Array
 
     @classmethod
-    def of_words(cls, models: WordModels, max_size: int) -> "Mixture":
+    def of_words(cls, models: WordModels, max_size: int) -> Mixture:
         """Evenly spaced Gaussians of the words, equally weighted."""
         first, end = models.silence_size, len(models.log_weights)
         chosen = np.unique(np.linspace(first, end - 1, max_size).astype(int))
         return cls(models.means[:, chosen], models.variances[:, chosen], np.full(len(chosen), -np.log(len(chosen))))
 
     @classmethod
-    def pooled(cls, parts: Sequence["Mixture"], log_weight: float = 0.0) -> "Mixture":
+    def pooled(cls, parts: Sequence[Mixture], log_weight: float = 0.0) -> Mixture:
         """The parts' densities added up, and scaled by exp(`log_weight`)."""
         means, variances, log_weights = (np.hstack([getattr(part, one.name) for part in parts]) for one in fields(cls))
         return cls(means, variances, log_weights + log_weight)
@@ -45,7 +45,7 @@ class Mixture:
         return {f"{prefix}.{one.name}": getattr(self, one.name) for one in fields(self)}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], prefix: str, features: int) -> "Mixture":
+    def from_arrays(cls, arrays: Mapping[str, Array], prefix: str, features: int) -> Mixture:
         means, variances, log_weights = (arrays[f"{prefix}.{one.name}"] for one in fields(cls))
         require_shapes([means, variances, log_weights], [(features, len(log_weights))] * 2 + [(len(log_weights),)])
         if variances.min() <= 0:

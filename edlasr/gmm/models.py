@@ -44,14 +44,14 @@ class WordModels:
         """Where the Gaussians of `subset(words)` stand in these models."""
         return self._select(words)[1]
 
-    def subset(self, words: Sequence[int] | Array) -> "WordModels":
+    def subset(self, words: Sequence[int] | Array) -> WordModels:
         """The silence and these words, numbered from 0 in the order given."""
         states, gaussians, first_gaussian, first_state = self._select(words)
         means, variances = columns(self.means, gaussians), columns(self.variances, gaussians)
         topology = Topology(first_state, self.topology.stay[states])
         return WordModels(means, variances, self.log_weights[gaussians], first_gaussian, topology)
 
-    def extended(self, other: "WordModels") -> "WordModels":
+    def extended(self, other: WordModels) -> WordModels:
         """These models, and after them the other's words. The silence is this one's."""
         first, own, new = other.silence_size, self.topology, other.topology
         return WordModels(
@@ -64,7 +64,7 @@ class WordModels:
             ),
         )
 
-    def with_gaussians(self, means: Array, variances: Array) -> "WordModels":
+    def with_gaussians(self, means: Array, variances: Array) -> WordModels:
         return WordModels(
             as_float32(means), as_float32(variances), self.log_weights, self.first_gaussian, self.topology
         )
@@ -75,7 +75,7 @@ class WordModels:
         return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], prefix: str, word_count: int, features: int) -> "WordModels":
+    def from_arrays(cls, arrays: Mapping[str, Array], prefix: str, word_count: int, features: int) -> WordModels:
         topology = Topology(arrays[f"{prefix}.first_state"], arrays[f"{prefix}.stay"])
         models = cls(**{name: arrays[f"{prefix}.{name}"] for name in _GAUSSIAN_ARRAYS}, topology=topology)
         models.check(features)

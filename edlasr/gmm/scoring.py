@@ -44,7 +44,7 @@ class Likelihoods:
     state_scores: Array
 
     @classmethod
-    def of(cls, models: WordModels, frames: Array, table: Array | None = None) -> "Likelihoods":
+    def of(cls, models: WordModels, frames: Array, table: Array | None = None) -> Likelihoods:
         """`table` saves working out the models' `coefficients` again."""
         table = coefficients(models) if table is None else table
         densities = table.T @ frames.T

@@ -22,12 +22,12 @@ class Bigram:
     word_count: int
 
     @classmethod
-    def of(cls, transcripts: Iterable[Words], word_count: int) -> "Bigram":
+    def of(cls, transcripts: Iterable[Words], word_count: int) -> Bigram:
         pairs = _pairs(transcripts)
         copies = math.gcd(*pairs.values())  # noisy copies of a corpus say nothing more about its language
         return cls(np.array([(*pair, count // copies) for pair, count in sorted(pairs.items())], np.int64), word_count)
 
-    def extended(self, transcripts: Iterable[Words], word_count: int) -> "Bigram":
+    def extended(self, transcripts: Iterable[Words], word_count: int) -> Bigram:
         pairs = Counter({(first, second): count for first, second, count in self.counts.tolist()})
         pairs.update(_pairs(transcripts))
         return Bigram(np.array([(*pair, count) for pair, count in sorted(pairs.items())], np.int64), word_count)

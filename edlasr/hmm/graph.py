@@ -41,7 +41,7 @@ class WordGraph:
     @classmethod
     def build(
         cls, nodes: int, word_arcs: Sequence[WordArc], null_arcs: Iterable[NullArc], final: dict[int, float]
-    ) -> "WordGraph":
+    ) -> WordGraph:
         words, nulls = np.array(word_arcs, float).reshape(-1, 4), np.array(sorted(null_arcs), float).reshape(-1, 3)
         final_weights = np.full(nodes, LOG_ZERO)
         final_weights[list(final)] = list(final.values())
@@ -76,22 +76,22 @@ class WordGraph:
         nulls = self.first_null, self.null_targets, self.null_weights
         return _read(np.array(string, np.int64), weights, self.arcs, self.arc_weights, *nulls)
 
-    def listing(self, strings: Sequence[Words]) -> "WordGraph":
+    def listing(self, strings: Sequence[Words]) -> WordGraph:
         """A list of just these strings, with the weights that they have here."""
         return self._weighted(list_of(tuple(strings)), strings)
 
-    def select(self, strings: Sequence[Words]) -> tuple[Words, "WordGraph"]:
+    def select(self, strings: Sequence[Words]) -> tuple[Words, WordGraph]:
         """The words of these strings, and their `listing` with each word numbered by its place among those."""
         words = vocabulary_of(strings)
         return words, self._weighted(list_of(renumbered(strings, words)), strings)
 
-    def _weighted(self, graph: "WordGraph", strings: Sequence[Words]) -> "WordGraph":
+    def _weighted(self, graph: WordGraph, strings: Sequence[Words]) -> WordGraph:
         weights = [self.weight_of(string) for string in strings]
         if not any(weights):
             return graph
         return replace(graph, final=np.concatenate([graph.final[: -len(strings)], as_float32(weights)]))
 
-    def narrowed(self, strings: Sequence[Words]) -> tuple[Words, "WordGraph"]:
+    def narrowed(self, strings: Sequence[Words]) -> tuple[Words, WordGraph]:
         """As `select`, but the graph also keeps all else that it can say with the words of the strings."""
         if self.strings is not None:
             return self.select(strings)

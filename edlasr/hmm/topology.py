@@ -47,6 +47,6 @@ class Topology:
         """The silence, and then the states of each of these words."""
         return np.concatenate([[SILENCE], *map(self.states_of, words)])
 
-    def subset(self, words: Sequence[int]) -> "Topology":
+    def subset(self, words: Sequence[int]) -> Topology:
         """The silence and these words, numbered from 0 in the order given."""
         return Topology(1 + offsets(self.state_counts[list(words)]), self.stay[self.states_of_subset(words)])

@@ -55,7 +55,7 @@ def _candidates(transcript: Words, heard: Words, spans: Array, frames: int) -> l
     agrees[agrees] = written_words[written[:-1][agrees]] == heard_words[spoken[:-1][agrees]]
     runs = np.minimum(_runs_before(agrees), _runs_before(agrees[::-1])[::-1])
     pauses = (np.append(0, spans[:, 1]) + np.append(spans[:, 0], frames)) // 2
-    inner = list(map(Cut, pauses[spoken].tolist(), written.tolist(), runs.tolist()))[1:-1]
+    inner = list(map(Cut, pauses[spoken].tolist(), written.tolist(), runs.tolist(), strict=True))[1:-1]
 
     candidates = [Cut(0, 0)]
     for cut in [*inner, Cut(frames, len(transcript), SURE_RUN)]:

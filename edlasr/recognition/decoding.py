@@ -46,14 +46,14 @@ class Decoder:
     grammar: WordGraph | None = None
 
     @classmethod
-    def of(cls, model: Model, compensation: str | None = None, theta: Parameters | None = None) -> "Decoder":
+    def of(cls, model: Model, compensation: str | None = None, theta: Parameters | None = None) -> Decoder:
         """By default the model chooses the compensation. θ is an environment in that domain."""
         require_choice("compensation", compensation, (None, *COMPENSATIONS))
         compensation = compensation or model.acoustic.compensations[0]
         model.require_compensation(compensation)
         return cls(model, model.acoustic.compensated(compensation, theta))
 
-    def with_grammar(self, text: str) -> "Decoder":
+    def with_grammar(self, text: str) -> Decoder:
         """`text` is JSGF."""
         from edlasr.hmm.jsgf import compile_grammar
 
@@ -68,7 +68,7 @@ class Decoder:
             )
         return decoder
 
-    def with_grammar_file(self, path: PathLike) -> "Decoder":
+    def with_grammar_file(self, path: PathLike) -> Decoder:
         from edlasr.hmm.jsgf import read_grammar
 
         text = read_grammar(path)
@@ -96,7 +96,7 @@ class Decoder:
 
     def decode_speaker(self, spectra: Sequence[Array]) -> list[DecodingResult]:
         results = self.acoustic.decode_speaker([stretch(one, self._frames_needed) for one in spectra], self.graph)
-        return list(map(self._in_own_frames, results, spectra))
+        return list(map(self._in_own_frames, results, spectra, strict=True))
 
     def force(self, spectrum: Array, words: Words) -> tuple[Array, Array]:
         """The forced alignment: each frame's place in `words` and its state within that word, or -1 in silence."""

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from edlasr.corpus.tables import refuse
 from edlasr.features.frontend import FRAMES_PER_SECOND
@@ -11,8 +10,6 @@ from edlasr.hmm.search import stretch
 from edlasr.recognition.clips import Clip, Source
 from edlasr.recognition.model import Model
 from edlasr.training.examples import Example
-
-S = TypeVar("S", bound=Source)
 
 MAX_WORDS_PER_SECOND = 12  # faster than anyone speaks
 
@@ -45,7 +42,7 @@ def examples_for(model: Model, clips: Sequence[Clip]) -> list[Example]:
     ]
 
 
-def with_known_words(model: Model, sources: Sequence[S]) -> list[S]:
+def with_known_words[S: Source](model: Model, sources: Sequence[S]) -> list[S]:
     """The sources whose words all have models. A notice counts the others."""
     known = [one for one in sources if all(word in model.numbers for word in one.words or ())]
     if len(known) < len(sources):

@@ -81,7 +81,7 @@ class Listener:
         found = self.hypotheses(samples, offset)
         for hypothesis, following in zip_longest(found, [one.word for one in found[1:]]):
             if sentence := self.sentences.add(hypothesis.word, hypothesis, hypothesis.end, following):
-                words = list(map(self._word, sentence, _in_sentence([one.log_odds for one in sentence])))
+                words = list(map(self._word, sentence, _in_sentence([one.log_odds for one in sentence]), strict=True))
                 if all(word.confidence >= self.settings.threshold for word in words):
                     yield from words
                 else:

@@ -94,7 +94,7 @@ class Model:
         return meta, arrays | ({"bigram": self.bigram.counts} if self.bigram else {})
 
     @classmethod
-    def from_contents(cls, meta: dict[str, Any], arrays: dict[str, Array]) -> "Model":
+    def from_contents(cls, meta: dict[str, Any], arrays: dict[str, Array]) -> Model:
         stored, words, rate = meta["settings"], tuple(map(str, meta["words"])), require_rate(meta["rate"])
         options = {"vts": VtsOptions(**stored["vts"]), "network": NetworkOptions(**stored.get("network", {}))}
         settings = TrainSettings(**stored | options)

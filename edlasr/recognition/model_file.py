@@ -1,14 +1,12 @@
 """The MODEL file, and the migration of its older formats."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from edlasr.archive import load_archive, save_archive
 from edlasr.arrays import Array
 from edlasr.files import PathLike
 from edlasr.recognition.model import Model
-
-T = TypeVar("T")
 
 FORMAT = 3
 
@@ -25,7 +23,7 @@ def save_model(
     save_archive(path, "model", FORMAT, meta, {**arrays, **(more_arrays or {})})
 
 
-def load_model(path: PathLike, build: Callable[[Model, dict[str, Any], dict[str, Array]], T]) -> T:
+def load_model[T](path: PathLike, build: Callable[[Model, dict[str, Any], dict[str, Array]], T]) -> T:
     """`build` gets the model, and the file's contents for whatever else it wants of them."""
 
     def build_all(meta: dict[str, Any], arrays: dict[str, Array]) -> T:

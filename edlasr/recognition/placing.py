@@ -58,7 +58,7 @@ class Heard(NamedTuple):
     words: Array
     spans: Array
 
-    def among(self, frames: Array) -> "Heard":
+    def among(self, frames: Array) -> Heard:
         """The words that reach into these sorted frames, with their spans as places in that array."""
         first = self.spans[:, 1].searchsorted(frames[0], "right")
         end = self.spans[:, 0].searchsorted(frames[-1], "right")

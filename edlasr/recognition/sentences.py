@@ -1,14 +1,10 @@
 """Following a grammar across pauses, for open listening."""
 
-from typing import Generic, TypeVar
-
 import numpy as np
 
 from edlasr.arrays import Array
 from edlasr.hmm.graph import START, WordGraph
 from edlasr.hmm.search import NO_PATH
-
-T = TypeVar("T")
 
 UNFINISHED_PENALTY = 30.0  # for speech that stops inside a sentence
 BACKGROUND_PENALTY = 100.0  # for each burst of other speech or sound
@@ -56,7 +52,7 @@ class ListeningGraphs:
         return WordGraph.build(count, arcs, nulls, {first: 0.0})
 
 
-class Sentences(Generic[T]):
+class Sentences[T]:
     """Holds words back until the sentence that they are in is complete. It may run over several stretches of speech."""
 
     def __init__(self, graphs: ListeningGraphs) -> None:

@@ -29,7 +29,7 @@ class Speech:
     files: Iterable[PathLike]
 
     @classmethod
-    def joined(cls, parts: Sequence["Speech"]) -> "Speech":
+    def joined(cls, parts: Sequence[Speech]) -> Speech:
         spellings = {token: word for part in parts for token, word in part.spellings.items()}
         return cls([one for part in parts for one in part.sources], spellings, chain(*(part.files for part in parts)))
 

@@ -195,7 +195,7 @@ class Verifier:
 
     @staticmethod
     @cache
-    def for_preset(preset: str) -> "Verifier":
+    def for_preset(preset: str) -> Verifier:
         """A preset has those of `best` where it has no weights of its own."""
         by_preset = json.loads(WEIGHTS.read_text())
         stored = by_preset["best"] | by_preset[preset]

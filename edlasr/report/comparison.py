@@ -31,7 +31,7 @@ class _Entry:
     audio: str | None
 
     @classmethod
-    def of(cls, row: Row) -> "_Entry":
+    def of(cls, row: Row) -> _Entry:
         system = row["system"]
         seed = row.get("seed")
         is_folder_name = system not in ("", ".", "..") and "/" not in system and "\0" not in system
@@ -50,7 +50,7 @@ class Experiment:
     entries: Sequence[_Entry]
 
     @classmethod
-    def read(cls, name: str, folder: Path) -> "Experiment":
+    def read(cls, name: str, folder: Path) -> Experiment:
         path = folder / RESULTS
         if not path.is_file():
             cause = "it has no results.json; run its recipe to the end" if folder.is_dir() else "no such folder"
@@ -58,7 +58,7 @@ class Experiment:
         text = read_text(path)
         try:
             entries = [_Entry.of(row) for row in json.loads(text)]
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             entries = []
         if not entries:
             raise UserError(f"{path}: not the results of isolated_words or connected_words")

@@ -73,7 +73,7 @@ class Description:
         return TypeAdapter(Description).dump_json(self, indent=1) + b"\n"
 
     @classmethod
-    def read(cls, folder: Path) -> "Description":
+    def read(cls, folder: Path) -> Description:
         path = folder / DESCRIPTION
         if not path.is_file():
             raise UserError(f"{folder}: not an experiment, as it has no {DESCRIPTION}; `edlasr recipe` makes one")

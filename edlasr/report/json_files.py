@@ -2,17 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from edlasr.errors import UserError
 from edlasr.files import read_text
 
-T = TypeVar("T")
 
-
-def read_json(path: Path, kind: type[T]) -> T:
+def read_json[T](path: Path, kind: type[T]) -> T:
     try:
         return TypeAdapter(kind).validate_json(read_text(path))
     except ValidationError as error:

@@ -39,7 +39,7 @@ class Layout:
 
     root: Path
 
-    def of_seed(self, seed: int, first_seed: int) -> "Layout":
+    def of_seed(self, seed: int, first_seed: int) -> Layout:
         return self if seed == first_seed else Layout(self.root / SEEDS / str(seed))
 
     def data(self, split: str, condition: Condition = CLEAN) -> Path:

@@ -21,7 +21,7 @@ class Provenance:
     config: str
 
     @classmethod
-    def of(cls, description: Description) -> "Provenance":
+    def of(cls, description: Description) -> Provenance:
         return cls(
             version=version("edlasr"),
             date=date.today().isoformat(),

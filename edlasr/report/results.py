@@ -117,7 +117,7 @@ class ReportedSystem:
     control: str | None = None
     command: str | None = None
 
-    def stands_in_for(self, other: "ReportedSystem") -> bool:
+    def stands_in_for(self, other: ReportedSystem) -> bool:
         """Whether this is the other system with its covering noise, but without its denoiser."""
         return (self.model, other.model) == (COVERED, DENOISED) and self.environment == other.environment
 
@@ -142,7 +142,7 @@ class Results:
     setup: Setup
 
     @classmethod
-    def read(cls, folder: Path) -> "Results":
+    def read(cls, folder: Path) -> Results:
         rows = read_json(folder / RESULTS, list[Annotated[Result, BeforeValidator(_with_parts)]])
         return cls(rows, read_json(folder / SETUP, Setup))
 

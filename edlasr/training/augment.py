@@ -104,7 +104,7 @@ class Augmenter:
         variety: Variety,
         rng: np.random.Generator,
         scale: Scale = MEL,
-    ) -> "Augmenter":
+    ) -> Augmenter:
         """From the spectra of the cleaner takes, and those of excerpts of any recorded noise."""
         frames, tilts = variety.noise_frames, scale.cosines[:2]
         white = scale.power_of(rng.standard_normal((frames + 3) * MODEL_RATE // FRAMES_PER_SECOND, np.float32))

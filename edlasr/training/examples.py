@@ -71,14 +71,14 @@ class TrainingSet:
         return all(len(one.words) == 1 for one in self.examples)
 
     @cached_property
-    def cleaner_half(self) -> "TrainingSet":
+    def cleaner_half(self) -> TrainingSet:
         """For each word, the half of its examples that have the deepest pauses."""
         energies = (one.spectrum[:, ENERGY] for one in self.examples)
         floors = [energy[quiet_frames(energy, 0.1)[-1]] for energy in energies]
         by_word = self._by_word(np.argsort(floors, kind="stable").tolist())
         return self._only(own[: max(len(own) // 2, MIN_CLEANER_TAKES)] for own in by_word)
 
-    def sample(self, takes: int, turn: int) -> "TrainingSet":
+    def sample(self, takes: int, turn: int) -> TrainingSet:
         """For each word, from `takes` to twice as many of its examples, if it has them. Another `turn` gives others."""
         return self._only(subsample(own, 2 * takes, turn) for own in self._by_word(range(len(self.examples))))
 
@@ -90,7 +90,7 @@ class TrainingSet:
                 by_word[word].append(index)
         return by_word
 
-    def _only(self, groups: Iterable[Sequence[int]]) -> "TrainingSet":
+    def _only(self, groups: Iterable[Sequence[int]]) -> TrainingSet:
         chosen = {index for group in groups for index in group}
         return replace(self, examples=[self.examples[index] for index in sorted(chosen)])
 
