@@ -25,7 +25,7 @@ EXCERPT_FRAMES = 100
 ACTIVE_SHARE = 0.3  # a word's usual power, beside its loudest frame's
 PAUSE_RANGE, MIN_PAUSE_FRAMES = 1.0, 12  # a pause lies this near the lowest log energy; a tight take has fewer frames
 PAUSE_CHANCE, PAUSE_FRAMES, FLOOR_DB = 0.3, (3, 30), (30, 55)
-ROOM_CHANCE = (0.3, 0.15)  # for lone words and for strings, whose words fill each other's pauses as it is
+STRING_ROOM_CHANCE = 0.15  # the words of a string fill each other's pauses as it is
 T60, T60_TILT = (0.2, 1.2), (0.0, 0.3)  # seconds; and how much shorter it is in the top band, as a log
 REVERB_DB, TAIL_FRAMES = (-3.0, 12.0), 30  # the tail's power over the direct sound's, and the most that a take grows
 COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float32)  # deviation of a noise's cepstrum
@@ -69,7 +69,7 @@ class Variety:
     `max_warp` is the most that frequencies are scaled by, as a log, and `max_pace` is the same for time. `min_snr` is
     in dB. `noise_frames` is the length of each generated noise. Half of the takes lose the bands under a random
     frequency of up to `max_low_cut` Hz, as through a small microphone. `pause_chance` is that of longer pauses
-    around a take, which takes that are cut tight get in any case.
+    around a take, which takes that are cut tight get in any case. `room_chance` is that of a room for a lone word.
     """
 
     max_warp: float = 0.15
@@ -78,6 +78,7 @@ class Variety:
     noise_frames: int = 2000
     max_low_cut: float = 0.0
     pause_chance: float = 0.0
+    room_chance: float = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +133,7 @@ class Augmenter:
         pause_chance = max(self.variety.pause_chance, PAUSE_CHANCE * self.adds_pauses)
         if pause_chance and rng.random() < pause_chance:
             power, first = self.with_pauses(power, rng)
-        if rng.random() < ROOM_CHANCE[is_string]:
+        if rng.random() < (STRING_ROOM_CHANCE if is_string else self.variety.room_chance):
             power = self._in_room(power, rng)
         if adds_noise and noise < NOISE_CHANCE[is_string]:
             added = self._noise(len(power), babble < BABBLE_CHANCE, colour, rng)

@@ -30,8 +30,9 @@ from edlasr.workers import Workers, batched, progress
 BATCH_WORDS = 128
 MAX_TASKS = 16  # for one batch: each is sent all the models, which smaller tasks would not repay
 RESOLUTION = np.float32(2.0**-20)  # of the gradients that are summed
-ACOUSTIC_SCALE = 0.03  # κ
-BOOST = 40.0  # b: by how much the true string should lead, for each error of a competitor
+# These two were chosen on the dev speakers of the Arabic and English commands.
+ACOUSTIC_SCALE = 0.02  # κ
+BOOST = 70.0  # b: by how much the true string should lead, for each error of a competitor
 COMPETITORS = 5  # of a lone word; a string gets one more for each further word
 LARGE_VOCABULARY, NEIGHBOURS = 500, 128  # among more lone words than the first, each competes with just its nearest
 SKETCH_STATES = 8  # words are compared at this many points
