@@ -39,6 +39,24 @@ def test_three_takes_of_each_word_halve_a_strangers_errors(preset, models, unsee
     assert np.mean(after) < np.mean(before) / 2
 
 
+@pytest.mark.parametrize("preset", ["paper", "best"])
+def test_a_second_voice_does_not_displace_the_first(preset, models, unseen, rng):
+    """One voice is a third higher than any in training, and the other a quarter lower."""
+    words = unseen.words[:6] * 9
+    first, second = (
+        [
+            add_noise(soxr.resample(one, 8000, rate), 8000, unseen.noise, 15, rng)
+            for one in synth.speak(words, 41, "en", 0)
+        ]
+        for rate in (6000, 10700)
+    )
+    recognizer = Recognizer.load(models[preset], sample_rate=8000).enroll(first[:18], words[:18])
+    alone = recognizer.score(first[18:], words[18:])
+    recognizer.enroll(second[:18], words[:18])
+    assert recognizer.score(first[18:], words[18:]) >= alone - 0.03
+    assert recognizer.score(second[18:], words[18:]) > 0.9
+
+
 def test_a_new_word_joins_the_bigram_and_the_environment_is_kept(string_models, strings, tmp_path):
     recognizer = Recognizer.load(string_models["path"], sample_rate=8000).adapt(strings.noisy[:8], strings.said[:8], 0)
     said = [["nine"], ["one", "nine", "two"], ["nine", "six"]] * 9
