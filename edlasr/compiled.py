@@ -92,7 +92,7 @@ def inlined[F: Callable[..., Any]](function: F) -> F:
 
 @inlined
 def fast_exp(x: Any) -> Any:
-    """exp(x) for float32 x <= 0, to about 3e-6 of its value. It stays above 1e-35, clear of slow denormals."""
+    """exp(x) for float32 x <= 80, to about 3e-6 of its value. It stays above 1e-35, clear of slow denormals."""
     twos = max(x, float32(-80)) * LOG2_E
     whole = np.floor(twos + HALF)
     r = (twos - whole) * LN2

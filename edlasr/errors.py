@@ -10,11 +10,17 @@ class UserError(ValueError):
     """Bad input. The message names the file and the cause; the command line prints it without a traceback."""
 
 
+class EncoderError(UserError):
+    """It concerns the encoder, so no data is blamed for it."""
+
+
 @contextmanager
 def blame(name: object) -> Iterator[None]:
     """Put `name` in front of any UserError that the block raises."""
     try:
         yield
+    except EncoderError:
+        raise
     except UserError as error:
         raise UserError(f"{name}: {error}") from error
 

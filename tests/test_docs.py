@@ -67,4 +67,4 @@ def test_the_functions_that_the_manual_names_exist():
 
 def test_the_example_grammar():
     words = ["set", "please", "lights", "on", "lights_off", "zero", "one", "two", "three", "four"]
-    assert compile_grammar(blocks("grammars.md", "jsgf")[0], words, 1, 0).weight_of((0, 9, 7, 1)) == 0
+    assert compile_grammar(blocks("grammars.md", "jsgf")[0], words, 1, 0).graph.weight_of((0, 9, 7, 1)) == 0

@@ -1,20 +1,24 @@
 """Whisper's encoder (Radford et al. 2023) in numpy. It runs on just the clip, without padding that to 30 s."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise, starmap
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from edlasr.archive import require_shapes
-from edlasr.arrays import Array, as_float32
+from edlasr.arrays import Array, as_float32, offsets
+from edlasr.compiled import ONE, fast_exp, kernel
 from edlasr.features.whisper import ALL_BANDS, encoder_input
 
 STRIDE = 2  # frames for each step of the output
 HEAD_WIDTH = 64  # of each attention head, in every size of Whisper
 WINDOW_FRAMES = 1000  # longer audio is encoded in equal parts of at most this many
 LAYERS_USED = 2  # the last ones; two gave a fifth fewer errors on dev than the last alone
+GELU_LINEAR, GELU_CUBIC, MAX_EXPONENT = np.float32(1.5957691), np.float32(0.0713548), np.float32(40)
 _PREFIX = "encoder."
 
 
@@ -61,22 +65,27 @@ class Encoder:
     def dimensions(self) -> int:
         return LAYERS_USED * self.width
 
-    def encode(self, fine: Array) -> Array:
-        """(steps, dimensions) for fine log-mel frames: the last layers, normalised and averaged over three steps."""
-        size = STRIDE * math.ceil(len(fine) / math.ceil(len(fine) / WINDOW_FRAMES) / STRIDE)
-        parts = (encoder_input(fine[start : start + size]) for start in range(0, len(fine), size))
-        layers = [np.hstack([*map(_normalised, self.hidden_states(part)[-LAYERS_USED:])]) for part in parts]
-        steps = np.concatenate([layers[0][:1], *layers, layers[-1][-1:]])
-        return (steps[:-2] + steps[1:-1] + steps[2:]) / 3
+    def encode(self, clips: Sequence[Array]) -> list[Array]:
+        """For each clip's fine log-mel frames, (steps, dimensions): the last layers, normalised and smoothed."""
+        parts = [_parts(clip) for clip in clips]
+        encoded: list[Array] = []
+        for batch in _batches([part for own in parts for part in own]):
+            layers = np.hstack([*map(_normalised, self.hidden_states(batch)[-LAYERS_USED:])])
+            encoded += np.split(layers, offsets([math.ceil(len(part) / STRIDE) for part in batch])[1:-1])
+        return [_smoothed(encoded[first:end]) for first, end in pairwise(offsets(list(map(len, parts))))]
 
-    def hidden_states(self, frames: Array) -> list[Array]:
-        """The input to the first layer, and each layer's output, for Whisper's own input of (frames, ALL_BANDS)."""
-        x = _gelu(self._convolve("conv2", _gelu(self._convolve("conv1", frames, 1)), STRIDE))
-        states = [x + _positions(self.width)[: len(x)]]
+    def hidden_states(self, inputs: Sequence[Array]) -> list[Array]:
+        """The input to the first layer, and each layer's output, for Whisper's own inputs of (frames, ALL_BANDS).
+
+        The inputs' steps lie end to end, so that they share each pass over the weights. Each attends only to itself.
+        """
+        embedded = self._convolve("conv2", self._convolve("conv1", inputs, 1), STRIDE)
+        states = [np.concatenate([x + _positions(self.width)[: len(x)] for x in embedded])]
+        bounds = offsets(list(map(len, embedded)))
         for layer in range(sum(name.endswith("fc1.weight") for name in self.weights)):
             name = f"layers.{layer}."
             x = states[-1]
-            x = x + self._attend(f"{name}self_attn.", self._layer_norm(f"{name}self_attn_layer_norm", x))
+            x = x + self._attend(f"{name}self_attn.", self._layer_norm(f"{name}self_attn_layer_norm", x), bounds)
             hidden = _gelu(self._linear(f"{name}fc1", self._layer_norm(f"{name}final_layer_norm", x)))
             states.append(x + self._linear(f"{name}fc2", hidden))
         return states
@@ -94,22 +103,45 @@ class Encoder:
         result += self._float32.get(f"{name}.bias", 0)
         return result
 
-    def _convolve(self, name: str, x: Array, stride: int) -> Array:
-        windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, [(1, 1), (0, 0)]), 3, axis=0)[::stride]
-        return self._linear(name, windows.reshape(len(windows), -1))
+    def _convolve(self, name: str, inputs: Sequence[Array], stride: int) -> list[Array]:
+        """Over three frames, and through the GELU."""
+        windows = [sliding_window_view(np.pad(x, [(1, 1), (0, 0)]), 3, axis=0)[::stride] for x in inputs]
+        rows = np.concatenate([one.reshape(len(one), -1) for one in windows])
+        return np.split(_gelu(self._linear(name, rows)), offsets(list(map(len, windows)))[1:-1])
 
     def _layer_norm(self, name: str, x: Array) -> Array:
         return _normalised(x) * self._float32[f"{name}.weight"] + self._float32[f"{name}.bias"]
 
-    def _attend(self, name: str, x: Array) -> Array:
-        """softmax(Q Kᵀ / √d) V, for each head."""
+    def _attend(self, name: str, x: Array, bounds: Array) -> Array:
+        """softmax(Q Kᵀ / √d) V, for each head, within each pair of `bounds`."""
         queries, keys, values = (
             self._linear(f"{name}{part}_proj", x).reshape(len(x), -1, HEAD_WIDTH).swapaxes(0, 1) for part in "qkv"
         )
-        scores = queries @ keys.swapaxes(1, 2) * np.float32(HEAD_WIDTH**-0.5)
-        shares = np.exp(np.maximum(scores - scores.max(axis=2, keepdims=True), -40))
-        mixed = shares @ values / shares.sum(axis=2, keepdims=True)
+        queries *= np.float32(HEAD_WIDTH**-0.5)
+        mixed = np.empty_like(values)
+        for own in starmap(slice, pairwise(bounds)):
+            scores = queries[:, own] @ keys[:, own].swapaxes(1, 2)
+            scores -= scores.max(axis=2, keepdims=True)
+            shares = np.exp(np.maximum(scores, -40, out=scores), out=scores)
+            mixed[:, own] = shares @ values[:, own] / shares.sum(axis=2, keepdims=True)
         return self._linear(f"{name}out_proj", mixed.swapaxes(0, 1).reshape(x.shape))
+
+
+def _parts(fine: Array) -> list[Array]:
+    size = STRIDE * math.ceil(len(fine) / math.ceil(len(fine) / WINDOW_FRAMES) / STRIDE)
+    return [encoder_input(fine[start : start + size]) for start in range(0, len(fine), size)]
+
+
+def _batches(parts: Sequence[Array]) -> list[list[Array]]:
+    """Runs of parts that have about WINDOW_FRAMES together."""
+    numbers = offsets(list(map(len, parts)))[:-1] // WINDOW_FRAMES
+    return [[parts[place] for place in np.flatnonzero(numbers == number).tolist()] for number in np.unique(numbers)]
+
+
+def _smoothed(parts: Sequence[Array]) -> Array:
+    """Joined, and averaged over three steps."""
+    steps = np.concatenate([parts[0][:1], *parts, parts[-1][-1:]])
+    return (steps[:-2] + steps[1:-1] + steps[2:]) / 3
 
 
 def _normalised(x: Array) -> Array:
@@ -117,16 +149,14 @@ def _normalised(x: Array) -> Array:
     return centred / np.sqrt(np.vecdot(centred, centred)[:, None] / x.shape[1] + 1e-5)
 
 
+@kernel
 def _gelu(x: Array) -> Array:
-    """x Φ(x) ≈ ½ x (1 + tanh(√(2/π) (x + 0.044715 x³))). It works in place, as the arrays are large."""
-    inner = x * x
-    inner *= 0.0356774
-    inner += 0.7978846
-    inner *= x
-    np.tanh(inner, out=inner)
-    inner += 1
-    x *= 0.5
-    x *= inner
+    """x Φ(x) ≈ x / (1 + exp(-2 √(2/π) (x + 0.044715 x³))), in place."""
+    for row in range(len(x)):
+        for column in range(x.shape[1]):
+            value = x[row, column]
+            exponent = -value * (GELU_LINEAR + GELU_CUBIC * value * value)
+            x[row, column] = value / (ONE + fast_exp(min(max(exponent, -MAX_EXPONENT), MAX_EXPONENT)))
     return x
 
 

@@ -67,12 +67,15 @@ class Head:
         sums = means * counts[:, None]
         return Moments(counts, sums, self.covariance * counts.sum() + means.T @ sums)
 
-    def in_noise(self, nuisance: Array) -> Head:
-        """With Σ + N Nᵀ, so that it discounts the directions N. The last one is kept, as EDL asks for it often."""
-        key = nuisance.tobytes()
+    def in_noise(self, nuisance: Array, offsets: Array) -> Head:
+        """With its means moved by the `offsets`, and with Σ + N Nᵀ, so that it discounts the directions N.
+
+        The last one is kept, as EDL asks for it often.
+        """
+        key = nuisance.tobytes() + offsets.tobytes()
         if key not in self._noisy:
             self._noisy.clear()
-            self._noisy[key] = Head(self.counts, self.means, self.covariance + nuisance @ nuisance.T)
+            self._noisy[key] = Head(self.counts, self.means + offsets, self.covariance + nuisance @ nuisance.T)
         return self._noisy[key]
 
     @cached_property

@@ -31,8 +31,8 @@ CLEAR_DB, TENFOLD_DB, WEIGHT_IN_NOISE = 28.0, 14.0, 1.0
 class EncoderNetwork:
     """A `FrameClassifier`. With no `encoder`, spectra must have been through `encoded` already.
 
-    In an environment θ, the head discounts the `nuisance` directions, the encoder's output e becomes
-    e (1 + scale) + shift, and the scores are exp(log_weight) times as sharp.
+    In an environment θ, the head's means move by the `offsets`, and it discounts the `nuisance` directions. The
+    encoder's output e becomes e (1 + scale) + shift, and the scores are exp(log_weight) times as sharp.
     """
 
     encoder: Encoder | None
@@ -54,11 +54,13 @@ class EncoderNetwork:
         """The encoder's output."""
         if self.encoder is None:
             return spectrum[:, COLUMNS:].reshape(len(spectrum) // STRIDE, -1)
-        return self.encoder.encode(spectrum[:, COLUMNS:])
+        return self.encoder.encode([spectrum[:, COLUMNS:]])[0]
 
     @cached_property
     def discriminant(self) -> tuple[Array, Array]:
-        return (self.head if self.theta is None else self.head.in_noise(self.theta["head_nuisance"])).discriminant
+        if self.theta is None:
+            return self.head.discriminant
+        return self.head.in_noise(self.theta["head_nuisance"], self.theta["head_offsets"]).discriminant
 
     def logits(self, steps: Array) -> Array:
         weights, biases = self.discriminant
@@ -98,6 +100,7 @@ class Pretrained(Hybrid):
         dimensions = len(self.network.head.covariance)
         shapes = {
             "head_nuisance": (dimensions, NUISANCE_DIRECTIONS),
+            "head_offsets": self.network.head.means.shape,
             "head_shift": (dimensions,),
             "head_scale": (dimensions,),
             "log_head_weight": (1,),

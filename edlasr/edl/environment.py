@@ -1,6 +1,6 @@
 """A learnt environment, its file, and decoding in it. Nothing here learns, so decoding does not depend on MCE."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,12 @@ from edlasr.files import PathLike
 from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.model import Model
 
-FORMAT = 3
+FORMAT = 4
 # How the names begin of the parameters that each format added, in either domain.
 ADDED_IN_FORMAT = {
     2: ("floor_", "room_", "means_", "variances_", "typical_"),
     3: ("own_noise", "noise_level", "averaging", "moreno_", "denoiser_", "from_input", "map", "typical_"),
+    4: ("head_offsets",),
 }
 MIN_ROOM_DB = -15.0  # a fainter tail is not worth reporting
 
@@ -93,9 +94,24 @@ class Environment:
         t60 = decay_rate(np.exp(theta["room_decay"].mean()))
         return {"t60": float(t60), "level": float(theta["room_level"].mean() * DB)}
 
+    def extended_to(self, model: Model) -> Environment:
+        """For the model that enrolment made of its own. Parameters of any new words take their neutral values."""
+        neutral = model.acoustic.neutral_environment()
+
+        def extended(theta: Parameters) -> Parameters:
+            return {name: np.concatenate([value, neutral[name][len(value) :]]) for name, value in theta.items()}
+
+        return replace(
+            self, model_id=model.id, learnt=replace(self.learnt, steps=list(map(extended, self.learnt.steps)))
+        )
+
     def contents(self) -> tuple[dict[str, Any], dict[str, Array]]:
         record = {name: value for name, value in vars(self.learnt).items() if name not in ("steps", "control")}
-        steps = {f"steps.{name}": np.stack([step[name] for step in self.learnt.steps]) for name in self.learnt.steps[0]}
+        first, *later = self.learnt.steps
+        steps = {}
+        for name, value in first.items():  # what MCE does not move is stored once; the noise gives the count
+            is_constant = name != "noise" and all(np.array_equal(value, step[name]) for step in later)
+            steps[f"steps.{name}"] = value[None] if is_constant else np.stack([value, *(step[name] for step in later)])
         control = {f"control.{name}": value for name, value in (self.learnt.control or {}).items()}
         return vars(self) | {"learnt": record}, steps | control
 
@@ -109,8 +125,9 @@ class Environment:
         for added in ADDED_IN_FORMAT.values():  # in an older file, these take the values that change nothing
             later = {f"steps.{name}": value for name, value in neutral.items() if name.startswith(added)}
             if all(key not in arrays for key in later if not key.startswith("steps.typical_")):
-                arrays = {key: np.stack([value] * count) for key, value in later.items()} | arrays
-        columns = [arrays[f"steps.{name}"] for name in neutral]
+                arrays = {key: value[None] for key, value in later.items()} | arrays
+        stored = (arrays[f"steps.{name}"] for name in neutral)
+        columns = [np.broadcast_to(one, (count, *one.shape[1:])) if len(one) == 1 else one for one in stored]
         require_shapes(columns, [(max(count, 1), *value.shape) for value in neutral.values()])
         steps = [dict(zip(neutral, step, strict=True)) for step in zip(*columns, strict=True)]
         reverberant = bool(meta.get("reverberant", True))  # for a file that does not say, θ alone decides

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edlasr.acoustic.encoder import STRIDE
+from edlasr.acoustic.head import Moments
 from edlasr.acoustic.network import SILENCE_OUTPUT, outputs_of_states
 from edlasr.acoustic.pretrained import NUISANCE_DIRECTIONS, Pretrained
 from edlasr.arrays import Array, as_float32
@@ -15,7 +16,8 @@ from edlasr.hmm.graph import list_of
 from edlasr.training.examples import Example
 from edlasr.workers import subsample
 
-NUISANCE_UTTERANCES = 300
+START_FRAMES = 100_000
+PRIOR_STEPS = 30.0  # τ; chosen on the Arabic dev speakers
 HEAD_STEPS = {"head_shift": 0.05, "head_scale": 0.1, "log_head_weight": 0.3}
 
 
@@ -28,18 +30,26 @@ class HeadObjective(ModelObjective):
     steps = STEPS | HEAD_STEPS
 
     def start(self, examples: Sequence[Example]) -> Parameters:
-        """The nuisance is the principal components of how the words' steps depart from their outputs' means."""
+        """From the residuals r, by which the words' steps depart from their outputs' means.
+
+        The nuisance is their principal components. Output k, with n steps, moves by (Σ r + τ r̄) / (n + τ).
+        """
         theta, network = super().start(examples), self.acoustic.network
         decoder, all_outputs = self.decoder(theta), outputs_of_states(self.acoustic.word_models.topology)
-        scatter, count = np.zeros(network.head.covariance.shape), 0
-        for example in subsample(examples, NUISANCE_UTTERANCES):
-            outputs = all_outputs[decoder.passes(example.spectrum, list_of((example.words,))).states[::STRIDE]]
-            residuals = (network.steps(example.spectrum) - network.head.means[outputs])[outputs != SILENCE_OUTPUT]
-            scatter += residuals.T @ residuals
-            count += len(residuals)
-        variances, directions = np.linalg.eigh(scatter / max(count, 1))
-        nuisance = directions * np.sqrt(np.maximum(variances, 0))
-        return theta | {"head_nuisance": as_float32(nuisance[:, -NUISANCE_DIRECTIONS:])}
+        residuals, outputs = [], []
+        frames = sum(len(one.spectrum) for one in examples)
+        for example in subsample(examples, max(START_FRAMES * len(examples) // frames, 1)):
+            own = all_outputs[decoder.passes(example.spectrum, list_of((example.words,))).states[::STRIDE]]
+            in_words = own != SILENCE_OUTPUT
+            residuals.append(network.steps(example.spectrum)[in_words] - network.head.means[own[in_words]])
+            outputs.append(own[in_words])
+        weights = np.ones(sum(map(len, outputs)), np.float32)
+        total = Moments.of(np.concatenate(residuals), np.concatenate(outputs), weights, len(network.head.counts))
+        count = max(total.counts.sum(), 1)
+        offsets = (total.sums + PRIOR_STEPS * total.sums.sum(axis=0) / count) / (total.counts[:, None] + PRIOR_STEPS)
+        variances, directions = np.linalg.eigh(total.squares / count)
+        nuisance = (directions * np.sqrt(np.maximum(variances, 0)))[:, -NUISANCE_DIRECTIONS:]
+        return theta | {"head_nuisance": as_float32(nuisance), "head_offsets": as_float32(offsets)}
 
     def misclassification(self, prepared: Prepared, theta: Parameters) -> tuple[float, Parameters]:
         network, topology = replace(self.acoustic.network, theta=theta), self.acoustic.word_models.topology

@@ -1,6 +1,6 @@
 """All that a MODEL file holds: a model and, if it was saved from Python after adapting, its environment."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from edlasr.arrays import Array
@@ -32,5 +32,5 @@ class Saved:
 
     def enrolled(self, model: Model) -> Saved:
         """With the model that enrolment made of this one. The environment stays, and so do labels that still fit."""
-        environment = self.environment and replace(self.environment, model_id=model.id)
+        environment = self.environment and self.environment.extended_to(model)
         return Saved(model, environment, self.labels if model.words == self.model.words else None)

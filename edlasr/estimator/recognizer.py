@@ -241,7 +241,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Iterable[Audio], speakers: ArrayLike | None = None) -> Array:
         """(recordings, words), in the order of `classes_`, given that each recording is one word."""
-        decoder = replace(self._decoder_for(None), grammar=one_word_of(len(self.classes_)))
+        decoder = replace(self._decoder_for(None), graph=one_word_of(len(self.classes_)))
         sources = sources_of(X, self.sample_rate, speakers=speakers)
         probabilities = np.zeros((len(sources), len(self.classes_)))
         with one_blas_thread():

@@ -14,12 +14,14 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, Unexp
 from edlasr.corpus.tables import to_token
 from edlasr.errors import UserError
 from edlasr.files import PathLike
+from edlasr.hmm.grammar import Grammar, Tag
 from edlasr.hmm.graph import START, NullArc, WordArc, WordGraph
 from edlasr.hmm.sampling import sayable_words
 
 MAX_WORD_ARCS = 20_000
 MAX_STEPS = 10 * MAX_WORD_ARCS  # of expansion, which rules with no words also take
 MAX_CHARACTERS = 1_000_000
+MAX_PHRASE_WORDS = 5
 END = 1  # the final node
 
 _DECLARED_ENCODING = re.compile(rb"\W*#JSGF[ \t]+[^\s;]+[ \t]+([\w.:-]+)", re.IGNORECASE)
@@ -33,6 +35,7 @@ alternative: [WEIGHT] item+
      | "[" alternatives "]" -> optional
      | item "*" -> any_number
      | item "+" -> one_or_more
+     | item TAG -> tagged
 
 HEADER.2: /#JSGF[^;\n]*;/i
 NAME_LINE.2: /grammar\s+[^\s;]+\s*;/
@@ -42,10 +45,10 @@ RULE: /<[^\s<>]+>/
 WEIGHT: /\/[^\/*\n][^\/\n]*\//
 QUOTED: /"(\\.|[^"\\\n])*"/
 WORD: /[^\s;=|*+<>()\[\]{}\/"]+/
+TAG: /\{(\\.|[^}\\])*\}/
 %ignore /\s+/
 %ignore /\/\/[^\n]*/
 %ignore /\/\*(.|\n)*?\*\//
-%ignore /\{(\\.|[^}\\])*\}/
 """
 
 
@@ -72,8 +75,8 @@ def _encoding(content: bytes) -> str:
     return declared[1].decode() if declared and not content.startswith(codecs.BOM_UTF8) else "UTF-8"
 
 
-def compile_grammar(text: str, words: Sequence[str], lm_weight: float, word_penalty: float) -> WordGraph:
-    """The strings of all public rules. `words` are the model's tokens. Tags are ignored."""
+def compile_grammar(text: str, words: Sequence[str], lm_weight: float, word_penalty: float) -> Grammar:
+    """The strings of all public rules. `words` are the model's tokens."""
     if len(text) > MAX_CHARACTERS:
         raise UserError(f"too large: a grammar may have {MAX_CHARACTERS:,} characters")
     grammar_name, rules = _parse(text)
@@ -83,13 +86,13 @@ def compile_grammar(text: str, words: Sequence[str], lm_weight: float, word_pena
         raise UserError("no rule is public, so the grammar allows nothing; write `public <name> = ...;`")
     for name in public:
         try:
-            compiler.expand(name, START, END, 0.0)
+            compiler.add_public_rule(name)
         except RecursionError:
             raise UserError(f"line {name.line}: {name} is too large to compile: it nests too deeply") from None
     graph = WordGraph.build(compiler.nodes, compiler.word_arcs, compiler.null_arcs, {END: 0.0})
     if not sayable_words(graph):
         raise UserError(f"line {public[0].line}: the grammar allows no string of words")
-    return graph
+    return Grammar(graph, compiler.rule_starts, compiler.tags)
 
 
 def words_of(text: str) -> list[str]:
@@ -151,6 +154,15 @@ class _Compiler:
         self.null_arcs: list[NullArc] = []
         self.nodes, self.steps = 2, 0
         self.open_rules: dict[str, tuple[int, int]] = {}  # those being expanded, with their first and last nodes
+        self.rule_starts: dict[int, str] = {}
+        self.tags: list[Tag] = []
+        self.after_tag: dict[int, int] = {}  # for the node at which a tag ends, the node that it leads to
+
+    def add_public_rule(self, name: Token) -> None:
+        first = self._node()
+        self.null_arcs.append((START, first, 0.0))
+        self.rule_starts[first] = name[1:-1]
+        self.expand(name, first, END, 0.0)
 
     def expand(self, item: Any, source: int, target: int, weight: float) -> None:
         self.steps += 1
@@ -164,6 +176,8 @@ class _Compiler:
             (self._rule if item.type == "RULE" else self._word)(item, source, target, weight)
         elif item.data == "alternatives":
             self._alternatives(item.children, source, target, weight)
+        elif item.data == "tagged":
+            self._tagged(item.children[0], item.children[1], source, target, weight)
         elif item.data == "optional":
             self.null_arcs.append((source, target, weight))
             self.expand(item.children[0], source, target, weight)
@@ -176,6 +190,15 @@ class _Compiler:
     def _node(self) -> int:
         self.nodes += 1
         return self.nodes - 1
+
+    def _tagged(self, item: Any, tag: Token, source: int, target: int, weight: float) -> None:
+        name, colon, value = (re.sub(r"\\(.)", r"\1", part).strip() for part in tag[1:-1].partition(":"))
+        first, last = self._node(), self._node()
+        self.null_arcs += [(source, first, weight), (last, target, 0.0)]
+        self.after_tag[last] = target
+        if name:
+            self.tags.append(Tag(name, value if colon else None, first, last, needs_words=item != "<NULL>"))
+        self.expand(item, first, last, 0.0)
 
     def _alternatives(self, alternatives: list[Any], source: int, target: int, weight: float) -> None:
         """Weights count relative to the largest, so that a longer list of choices costs nothing more."""
@@ -196,15 +219,17 @@ class _Compiler:
         """`zoom in` may be written without quotes, where the model has that word and lacks one of its parts."""
         joined, place = [], 0
         while place < len(items):
-            length = 1
-            for count in range(2, 6):
-                parts = items[place : place + count]
-                if len(parts) < count or not all(isinstance(one, Token) and one.type == "WORD" for one in parts):
+            length, item = 1, items[place]
+            for count in range(2, min(MAX_PHRASE_WORDS, len(items) - place) + 1):
+                *parts, last = items[place : place + count]
+                is_tagged = isinstance(last, Tree) and last.data == "tagged"
+                parts.append(last.children[0] if is_tagged else last)
+                if not all(isinstance(one, Token) and one.type == "WORD" for one in parts):
                     break
                 if to_token(" ".join(parts)) in self.numbers and not all(to_token(p) in self.numbers for p in parts):
-                    length = count
-            first = items[place]
-            joined.append(first if length == 1 else first.update(value=" ".join(items[place : place + length])))
+                    phrase = parts[0].update(value=" ".join(parts))
+                    length, item = count, Tree("tagged", [phrase, last.children[1]]) if is_tagged else phrase
+            joined.append(item)
             place += length
         return joined
 
@@ -234,6 +259,8 @@ class _Compiler:
             self.null_arcs.append((source, target, weight))
         elif name in self.open_rules:
             first, last = self.open_rules[name]
+            while target != last and target in self.after_tag:
+                target = self.after_tag[target]
             if last != target:
                 raise UserError(f"line {token.line}: {token} refers to itself, which a rule may do only at its end")
             self.null_arcs.append((source, first, weight))

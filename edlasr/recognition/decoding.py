@@ -17,6 +17,7 @@ from edlasr.corpus.utterance import MAX_CLIP_SECONDS
 from edlasr.errors import UserError, blame, require_choice
 from edlasr.features.frontend import ENERGY, FRAMES_PER_SECOND
 from edlasr.files import PathLike
+from edlasr.hmm.grammar import Grammar
 from edlasr.hmm.graph import WordGraph, Words, list_of, renumbered, vocabulary_of, word_loop
 from edlasr.hmm.search import frames_needed, search, stretch
 from edlasr.recognition.clips import CHUNK_SIZE, Source, to_clips
@@ -39,11 +40,12 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Decoder:
-    """A model with its compensation settled in `acoustic`, and a `graph`: the model's own, or a `grammar`."""
+    """A model with its compensation settled in `acoustic`, and a `graph`: the model's own, or a `grammar`'s."""
 
     model: Model
     acoustic: AcousticModel
-    grammar: WordGraph | None = None
+    graph: WordGraph
+    grammar: Grammar | None = None
 
     @classmethod
     def of(cls, model: Model, compensation: str | None = None, theta: Parameters | None = None) -> Decoder:
@@ -51,7 +53,7 @@ class Decoder:
         require_choice("compensation", compensation, (None, *COMPENSATIONS))
         compensation = compensation or model.acoustic.compensations[0]
         model.require_compensation(compensation)
-        return cls(model, model.acoustic.compensated(compensation, theta))
+        return cls(model, model.acoustic.compensated(compensation, theta), model.graph)
 
     def with_grammar(self, text: str) -> Decoder:
         """`text` is JSGF."""
@@ -59,7 +61,7 @@ class Decoder:
 
         model = self.model
         grammar = compile_grammar(text, model.words, model.settings.lm_weight, model.word_cost)
-        decoder = replace(self, grammar=grammar)
+        decoder = replace(self, graph=grammar.graph, grammar=grammar)
         seconds = decoder._frames_needed / FRAMES_PER_SECOND
         if seconds > MAX_CLIP_SECONDS:
             raise UserError(
@@ -74,10 +76,6 @@ class Decoder:
         text = read_grammar(path)
         with blame(path):
             return self.with_grammar(text)
-
-    @property
-    def graph(self) -> WordGraph:
-        return self.grammar or self.model.graph
 
     @cached_property
     def with_background(self) -> AcousticModel:

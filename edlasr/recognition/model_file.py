@@ -8,7 +8,7 @@ from edlasr.arrays import Array
 from edlasr.files import PathLike
 from edlasr.recognition.model import Model
 
-FORMAT = 3
+FORMAT = 4
 
 
 def save_model(

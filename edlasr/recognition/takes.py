@@ -167,7 +167,7 @@ def _margin(decoder: Decoder, spectrum: Array, tokens: Sequence[str] | None, fra
     competitors = decoder.decode(spectrum, nbest=2).competitors(truth, 2)
     if not competitors:
         return None, ""
-    scores = replace(decoder, grammar=decoder.graph.listing([truth, *competitors])).decode(spectrum).scores
+    scores = replace(decoder, graph=decoder.graph.listing([truth, *competitors])).decode(spectrum).scores
     best = competitors[int(scores[1:].argmax())]
     return float(scores[0] - scores[1:].max()) * max(len(truth), 1) / frames, " ".join(map(model.spelt, best))
 

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from edlasr.acoustic.encoder import Encoder
-from edlasr.errors import UserError
+from edlasr.errors import EncoderError
 
 DEFAULT_ENCODER = "openai/whisper-tiny"
 WEIGHTS = "model.safetensors"
@@ -25,9 +25,9 @@ def load_encoder(name: str | None) -> Encoder:
             names = [key for key in file.keys() if key.removeprefix("model.").startswith("encoder.")]  # noqa: SIM118
             return Encoder.from_arrays({key.removeprefix("model."): file.get_tensor(key) for key in names})
     except FileNotFoundError:
-        raise UserError(f"{name}: has no {WEIGHTS}") from None
+        raise EncoderError(f"{name}: has no {WEIGHTS}") from None
     except (SafetensorError, KeyError, ValueError, TypeError) as error:
-        raise UserError(f"{path}: not the weights of a Whisper model with 80 mel bands ({error})") from error
+        raise EncoderError(f"{path}: not the weights of a Whisper model with 80 mel bands ({error})") from error
 
 
 def _fetch(repository: str) -> Path:
@@ -39,12 +39,14 @@ def _fetch(repository: str) -> Path:
         cached = try_to_load_from_cache(repository, WEIGHTS)
         path = Path(cached if isinstance(cached, str) else hf_hub_download(repository, WEIGHTS))
     except Exception as error:  # its errors, and those of its HTTP client, share no other base class
-        raise UserError(
+        raise EncoderError(
             f"{repository}: is no folder, and cannot be downloaded ({type(error).__name__}). Without a network, copy "
             f"{WEIGHTS} from https://huggingface.co/{repository} into a folder, and pass that as --encoder"
         ) from error
     if repository in SHA256:
         with path.open("rb") as file:
             if hashlib.file_digest(file, "sha256").hexdigest() != SHA256[repository]:
-                raise UserError(f"{path}: is not the published {repository}, by its SHA-256; delete it, and try again")
+                raise EncoderError(
+                    f"{path}: is not the published {repository}, by its SHA-256; delete it, and try again"
+                )
     return path

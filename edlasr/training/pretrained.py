@@ -24,7 +24,9 @@ from edlasr.workers import Workers, batched
 
 FINE = Scale(whisper.CENTRES, whisper.fine_power)
 # The encoder knows each step's place in its clip, so pauses must move the words about.
-VARIETY = Variety(max_warp=0.2, max_pace=0.25, min_snr=-2.0, noise_frames=6000, max_low_cut=400.0, pause_chance=0.9)
+VARIETY = Variety(
+    max_warp=0.2, max_pace=0.25, min_snr=-2.0, noise_frames=6000, max_low_cut=400.0, pause_chance=0.9, room_chance=0.3
+)
 MAX_COPIES, COPIED_FRAMES = 14, 300_000  # a take gets as many varied copies as keep them all within this
 CHUNK_FRAMES = 30_000
 # With few takes the GMMs know little of other voices, so the head decides. Chosen on dev speakers.
@@ -99,6 +101,6 @@ def _moments(
         for _ in range(copies):
             spectrum, sources = augmenter.vary(take.spectrum, rng, are_strings)
             varied.append(Labelled(spectrum, np.where(sources == ADDED, SILENCE_OUTPUT, take.outputs[sources])))
-    encoded = np.concatenate([encoder.encode(one.spectrum) for one in varied])
+    encoded = np.concatenate(encoder.encode([one.spectrum for one in varied]))
     outputs = np.concatenate([one.outputs[::STRIDE] for one in varied])
     return Moments.of(encoded, outputs, np.full(len(outputs), 1 / (1 + copies), np.float32), output_count)

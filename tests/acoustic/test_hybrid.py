@@ -68,7 +68,7 @@ def test_with_no_weight_it_is_the_gmms(hybrid, unseen):
     model = hybrid.model_
     muted = replace(model.acoustic, network=replace(model.acoustic.network, weight=0))
     gmms, spectrum = VtsGmm(muted.models, muted.cepstra, muted.options), model.front_end.spectrum(unseen.noisy[0], 8000)
-    np.testing.assert_array_equal(*(Decoder(model, one).decode(spectrum).scores for one in (muted, gmms)))
+    np.testing.assert_array_equal(*(Decoder(model, one, model.graph).decode(spectrum).scores for one in (muted, gmms)))
 
 
 def test_the_export_is_the_network_at_any_length(rng):

@@ -64,8 +64,8 @@ def test_the_encoder_and_its_input_against_transformers(whisper, unseen):
     reference.embed_positions = torch.nn.Embedding.from_pretrained(reference.embed_positions.weight[: len(frames) // 2])
     reference.layer_norm = torch.nn.Identity()
     expected = reference(torch.from_numpy(frames.T[None].copy())).last_hidden_state[0].detach().numpy()
-    assert np.abs(whisper.hidden_states(frames)[-1] - expected).max() < 0.01 * np.abs(expected).max()
-    assert np.std(whisper.hidden_states(frames)[-1] - expected) < 0.01 * np.std(expected)
+    assert np.abs(whisper.hidden_states([frames])[-1] - expected).max() < 0.01 * np.abs(expected).max()
+    assert np.std(whisper.hidden_states([frames])[-1] - expected) < 0.01 * np.std(expected)
 
 
 def test_the_head_is_scikit_learns_discriminant_whenever_its_takes_came(rng, monkeypatch):
@@ -132,11 +132,24 @@ def test_an_environment_is_stored_with_the_model(fitted, unseen, tmp_path):
     again = Recognizer.load(tmp_path / "model", sample_rate=8000)
     assert again.theta_["head_nuisance"].any()
     np.testing.assert_array_equal(again.predict_proba(unseen.noisy[:2]), adapted.predict_proba(unseen.noisy[:2]))
+    again.enroll(unseen.clean[5:36:6], unseen.words[5:36:6]).save(tmp_path / "model")
+    offsets = Recognizer.load(tmp_path / "model").theta_["head_offsets"]
+    old = adapted.theta_["head_offsets"]
+    np.testing.assert_array_equal(offsets, np.pad(old, [(0, 8), (0, 0)]))
+    assert old.any()
+
+
+def test_clips_that_are_encoded_together_do_not_hear_each_other(fitted, rng):
+    encoder = fitted.model_.acoustic.network.encoder
+    clips = [np.float32(rng.normal(size=(frames, FINE_BANDS + 1))) for frames in (1, 7, 100, 1301, 40)]
+    for clip, together in zip(clips, encoder.encode(clips), strict=True):
+        assert len(together) == (len(clip) + 1) // 2
+        np.testing.assert_allclose(together, encoder.encode([clip])[0], atol=1e-3)
 
 
 def test_an_encoder_that_cannot_be_had(edlasr, data, folder, tmp_path, monkeypatch):
     train = "train", data / "dev", "-o", tmp_path / "model", "--preset", "pretrained"
-    edlasr(*train, "--encoder", tmp_path, fails="has no model.safetensors")
+    edlasr(*train, "--encoder", tmp_path, fails=f"error: {tmp_path}: has no model.safetensors")
     (tmp_path / "model.safetensors").write_text("text")
     edlasr(*train, "--encoder", tmp_path, fails="not the weights of a Whisper model")
 

@@ -12,7 +12,7 @@ HEAD = "#JSGF V1.0 UTF-8 en;\ngrammar com.example.trial;\n"
 
 
 def compiled(text, words="abc"):
-    return compile_grammar(text, list(words), 1.0, 0.0)
+    return compile_grammar(text, list(words), 1.0, 0.0).graph
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,12 @@ WORDS = ["please", "lights_on", "set", "zero", "one", "two", "rare", "rarer", "r
 
 @pytest.mark.parametrize("seed", range(5))
 def test_sentences_are_in_the_grammar_and_cover_it(seed):
-    script, graph = grammar_script(GRAMMAR, 4, None, seed), compile_grammar(GRAMMAR, WORDS, 1, 0)
-    sentences = [[word.replace(" ", "_") for word in sentence] for own in script for sentence in own]
+    script, graph = grammar_script(GRAMMAR, 4, None, seed), compile_grammar(GRAMMAR, WORDS, 1, 0).graph
+    script = [[[word.replace(" ", "_") for word in string] for string in own] for own in script]
+    sentences = [sentence for own in script for sentence in own[:-2]]
+    shuffled = [own[-2] + own[-1] for own in script]  # each voice ends with the ten words that can be said
+    assert all(sorted(own) == sorted(WORDS[:-1]) for own in shuffled)
+    assert len(set(map(tuple, shuffled))) == len(script)
     assert all(graph.weight_of(tuple(map(WORDS.index, sentence))) == 0 for sentence in sentences)
     takes = Counter(word for sentence in sentences for word in sentence)
     assert min(takes[word] for word in WORDS[:-1]) >= MIN_TAKES

@@ -5,7 +5,7 @@ WORDS = ["coffee", "with", "milk"]
 
 
 def follower():
-    return Sentences(ListeningGraphs(compile_grammar("public <a> = coffee [with milk];", WORDS, 1, 0), 3))
+    return Sentences(ListeningGraphs(compile_grammar("public <a> = coffee [with milk];", WORDS, 1, 0).graph, 3))
 
 
 def test_an_optional_tail_is_judged_with_its_sentence():
