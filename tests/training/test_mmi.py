@@ -8,7 +8,7 @@ from kaldialign import edit_distance
 from edlasr import Recognizer, UserError
 from edlasr.features.frontend import band_centres
 from edlasr.features.levels import quiet_level
-from edlasr.training import augment, mmi
+from edlasr.training import mmi
 from edlasr.training.augment import Augmenter, Variety
 from edlasr.training.excerpts import read_excerpts
 from edlasr.training.mmi import MmiTrainer, boosted_posteriors
@@ -79,14 +79,13 @@ def test_a_batch_is_shared_among_the_workers_with_the_same_result(trained, unsee
         np.testing.assert_equal(other.to_arrays(), alone.to_arrays())
 
 
-def test_only_tight_takes_get_pauses(trained, unseen, rng, monkeypatch):
-    monkeypatch.setattr(augment, "ROOM_CHANCE", (0, 0))  # a room's tail adds frames too
+def test_only_tight_takes_get_pauses(trained, unseen, rng):
     front_end = trained["best"].front_end
     whole = [front_end.spectrum(clip, 8000) for clip in unseen.clean]
     tight = [spectrum[spectrum[:, -1] > -5] for spectrum in whole]
 
     def added_frames(spectra):
-        augmenter = Augmenter.build(spectra, [], Variety(), rng)
+        augmenter = Augmenter.build(spectra, [], Variety(room_chance=0), rng)  # a room's tail adds frames too
         return np.mean([len(augmenter.vary(one, rng, is_string=False).spectrum) - len(one) for one in spectra])
 
     assert added_frames(tight) > 6
@@ -100,7 +99,8 @@ def test_varied_frames_know_where_they_came_from(trained, unseen, rng):
     click[29:32] = 0
     for _ in range(100):
         spectrum, sources = augmenter.vary(click, rng, False, adds_noise=False)
-        assert sources[np.flatnonzero(spectrum[:, -1] > -6)[0]] in (29, 30)
+        onset = np.flatnonzero(spectrum[:, -1] > -5)[0]  # the floor of an added pause can flicker up to -6
+        assert sources[onset] in (29, 30)
 
 
 def test_recorded_noise_is_among_the_variations(trained, unseen, tmp_path, rng):
