@@ -30,3 +30,7 @@ def posteriors(scores: Array, acoustic_scale: float) -> Array:
     """A softmax. Log-likelihoods count every frame as fresh evidence, so the scale is well under 1."""
     odds = np.exp(np.maximum(acoustic_scale * (scores - scores.max()), -50))
     return odds / odds.sum()
+
+
+def sigmoid(log_odds: float) -> float:
+    return float(np.exp(-np.logaddexp(0, -log_odds)))

@@ -1,5 +1,7 @@
 import re
 import shlex
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -31,8 +33,13 @@ def _desk(corpus, unseen, chatter, tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("_desk")
 def test_the_tutorial(edlasr):
+    Path("commands.jsgf").write_text(blocks("tutorial.md", "jsgf")[0])
     outputs = [edlasr(*shlex.split(line)[1:]) for block in blocks("tutorial.md", "sh") for line in block.splitlines()]
     assert "recording.wav\twindow zoom in\n" in outputs
+    assert '"slots": {"target": "window"}' in outputs[-1]
+    audio = np.pad(soundfile.read("recording.wav", dtype="int16")[0], (0, 8000)).tobytes()
+    done = subprocess.run([sys.executable, "-c", *blocks("tutorial.md", "python")], input=audio, capture_output=True)
+    assert done.stdout == b"Zooming in on the window\n", done.stderr
 
 
 @pytest.mark.usefixtures("_desk")

@@ -16,6 +16,7 @@ LAYERS = [
     "acoustic",
     "training",
     "recognition",
+    "listening",
     "edl",
     "estimator",
     "evaluation",

@@ -81,12 +81,18 @@ class Head:
     @cached_property
     def discriminant(self) -> tuple[Array, Array]:
         """W and b of z = e W + b. The background's mean is that of all words. An output with no steps never wins."""
-        means, size, seen = self.means.T.astype(float), len(self.covariance), self.counts > 0
+        means, seen = self.means.astype(float), self.counts > 0
         words = slice(BACKGROUND_OUTPUT + 1, None)
-        means[:, BACKGROUND_OUTPUT], seen[BACKGROUND_OUTPUT] = np.average(means[:, words], 1, self.counts[words]), True
+        means[BACKGROUND_OUTPUT], seen[BACKGROUND_OUTPUT] = np.average(means[words], 0, self.counts[words]), True
+        weights, biases = self.discriminant_of(means)
+        return weights, as_float32(np.where(seen, biases, LOG_ZERO))
+
+    def discriminant_of(self, means: Array) -> tuple[Array, Array]:
+        """W and b for any means, (classes, dimensions), under this covariance."""
+        size = len(self.covariance)
         floor = SHRINKAGE * np.trace(self.covariance) / size + 1e-9
-        weights = np.linalg.solve((1 - SHRINKAGE) * self.covariance + floor * np.eye(size), means) / TEMPERATURE
-        return as_float32(weights), as_float32(np.where(seen, -0.5 * (means * weights).sum(axis=0), LOG_ZERO))
+        weights = np.linalg.solve((1 - SHRINKAGE) * self.covariance + floor * np.eye(size), means.T) / TEMPERATURE
+        return as_float32(weights), as_float32(-0.5 * (means.T * weights).sum(axis=0))
 
     def to_arrays(self) -> dict[str, Array]:
         return {"head.counts": self.counts, "head.means": self.means, "head.covariance": self.covariance}

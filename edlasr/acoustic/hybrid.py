@@ -5,11 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol, Self
 
-import numpy as np
-
-from edlasr.acoustic.multipass import AddedScores, MultiPass
-from edlasr.acoustic.network import BACKGROUND_OUTPUT, FULL_WEIGHT, Network, outputs_of_states
-from edlasr.acoustic.protocol import AcousticModel, FrameScores, NetworkScores
+from edlasr.acoustic.network import BACKGROUND_OUTPUT, Network, outputs_of_states
+from edlasr.acoustic.protocol import AcousticModel, AddedScores
 from edlasr.acoustic.vts import VtsGmm
 from edlasr.arrays import Array
 from edlasr.compensation.model_set import ModelSet
@@ -45,17 +42,10 @@ class Hybrid(VtsGmm):
         return outputs
 
     def added_scores(self, spectrum: Array) -> AddedScores:
-        return AddedScores(self.network.log_posteriors(spectrum), self._outputs, self.network.weight)
+        return AddedScores(self.network.log_posteriors(spectrum), self._outputs, self.network.weight, BACKGROUND_OUTPUT)
 
-    def with_background(self, recorded: Mixture | None) -> AcousticModel:
+    def with_background(self, recorded: Mixture | None) -> Self:
         return replace(self, models=self._models_with_background(recorded), has_background=True)
-
-    def _frame_scores(self, passes: MultiPass) -> FrameScores:
-        assert passes.added is not None
-        scores, log_posteriors = super()._frame_scores(passes), passes.added.log_posteriors
-        path = log_posteriors[np.arange(len(log_posteriors)), self._outputs[scores.states]]
-        trust = min(self.network.weight / FULL_WEIGHT, 1)
-        return replace(scores, network=NetworkScores(path, log_posteriors[:, BACKGROUND_OUTPUT], trust))
 
     def before_discrimination(self) -> AcousticModel:
         """The network has learnt every training take by heart, so it has no say."""

@@ -7,12 +7,13 @@
    Strings differ too little for that, and share one further step of estimation before the third pass instead.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from edlasr.acoustic.protocol import DecodingResult
+from edlasr.acoustic.protocol import AddedScores, DecodingResult
 from edlasr.arrays import Array, as_float32
 from edlasr.compensation.distortion import DistortionEstimator
 from edlasr.compensation.environment import Parameters, with_offsets
@@ -20,29 +21,13 @@ from edlasr.compensation.model_set import ModelSet
 from edlasr.compensation.model_vts import Distortion
 from edlasr.compensation.options import VtsOptions
 from edlasr.compensation.passes import Pass, compensate_and_search, noisy_scores
-from edlasr.gmm.models import WordModels, columns
+from edlasr.gmm.models import WordModels
 from edlasr.gmm.scoring import expand
-from edlasr.hmm.graph import WordGraph, Words, one_word_of, word_loop
+from edlasr.hmm.graph import WordGraph, Words, list_of, one_word_of, renumbered, vocabulary_of, word_loop
 from edlasr.hmm.search import Search, leaders, merged_scores, search
 
+FITTING_STEPS = 2
 SPEECH_PENALTY = 30.0  # for each burst of speech, where an utterance may hold several
-
-
-@dataclass(frozen=True, eq=False)
-class AddedScores:
-    """A network's `log_posteriors`, (frames, outputs); which of its `outputs` each state has; and its `weight`."""
-
-    log_posteriors: Array
-    outputs: Array
-    weight: float
-
-    def of_states(self, states: Array | slice) -> Array:
-        """(frames, states)"""
-        return columns(self._weighted, self.outputs[states])
-
-    @cached_property
-    def _weighted(self) -> Array:
-        return np.float32(self.weight) * self.log_posteriors
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,11 +97,22 @@ class MultiPass:
         scores = self.fast_scores if self.added is None else self.fast_scores + self.added.of_states(slice(None))
         return search(self.graph, self.models.fast_match.topology, scores, *pruning)
 
-    def _refined_on_fast_match(self) -> Distortion:
-        """One step on the path of its best string."""
-        words, graph = self.graph.select(self.shortlist[:1])
-        models, added = self.models.fast_match.subset(words), self._added_for(words)
-        return compensate_and_search(models, self.frames, self.distortion, graph, added=added).refined(self.estimator)
+    def fitted_to(self, string: Words) -> MultiPass:
+        fitted = copy(self)
+        for _ in range(FITTING_STEPS):
+            fitted.distortion = fitted._refined_on(string)
+        fitted.distortion = self._in_environment(fitted.distortion)
+        return fitted
+
+    def _refined_on(self, string: Words) -> Distortion:
+        """One step on the fast match's path for the string."""
+        words = vocabulary_of([string])
+        models, graph = self.models.fast_match.subset(words), list_of(renumbered([string], words))
+        done = compensate_and_search(models, self.frames, self.distortion, graph, added=self._added_for(words))
+        return done.refined(self.estimator)
+
+    def _in_environment(self, distortion: Distortion) -> Distortion:
+        return distortion if self.theta is None else with_offsets(distortion, self.theta)
 
     def _added_for(self, words: Words) -> Array | None:
         if self.added is None:
@@ -142,10 +138,9 @@ class MultiPass:
     def full(self) -> tuple[Words, Pass]:
         """The words of the shortlist, and a pass of their full models, whose strings number the words by place."""
         words, graph = self.graph.narrowed(self.shortlist)
-        distortion = self.distortion
-        if not self._is_lone_word:
-            distortion = self._refined_on_fast_match()
-            distortion = distortion if self.theta is None else with_offsets(distortion, self.theta)
+        distortion = (
+            self.distortion if self._is_lone_word else self._in_environment(self._refined_on(self.shortlist[0]))
+        )
         return words, self.full_pass(words, graph, distortion, self.options.finalists)
 
     def finalist(self, words: Words, done: Pass, index: int) -> Finalist:

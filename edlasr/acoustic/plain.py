@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from edlasr.acoustic.background import STAY, background_of
-from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores, StateScorer
+from edlasr.acoustic.protocol import AcousticModel, DecodingResult, StateScorer
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
 from edlasr.compensation.feature_environment import FeatureCompensation, neutral_environment
@@ -67,12 +67,6 @@ class PlainGmm:
         background = background_of(replace(speech, variances=speech.variances * SPEECH_WIDENING), recorded)
         return PlainGmm(background.appended_to(self.word_models, STAY), self.cepstra, self.clean_speech, self.theta)
 
-    def decode_with_scores(self, spectrum: Array, graph: WordGraph, nbest: int) -> tuple[DecodingResult, FrameScores]:
-        scores = self._scores(self._frames(spectrum))
-        found = search(graph, self.word_models.topology, scores, nbest)
-        states = found.path(0).states
-        return DecodingResult.of(found), FrameScores.of(states, scores[np.arange(len(states)), states], scores)
-
     def scorer(self, spectrum: Array) -> StateScorer:
         return _Scorer(self, self._frames(spectrum))
 
@@ -125,6 +119,10 @@ class _Scorer:
 
     acoustic: PlainGmm
     frames: Array
+    added: None = None
+
+    def fitted_to(self, string: Words) -> Self:
+        return self
 
     def rough_scores(self) -> Array:
         middles = np.arange(0, len(self.frames), FRAME_STEP) + FRAME_STEP // 2

@@ -8,10 +8,11 @@ from typing import ClassVar, Self
 import numpy as np
 
 from edlasr.acoustic.encoder import STRIDE, Encoder
+from edlasr.acoustic.everyday import everyday_centroids
 from edlasr.acoustic.head import Head
 from edlasr.acoustic.hybrid import Hybrid
-from edlasr.acoustic.multipass import AddedScores
-from edlasr.acoustic.network import MIN_LOG_POSTERIOR, first_outputs
+from edlasr.acoustic.network import BACKGROUND_OUTPUT, MIN_LOG_POSTERIOR, first_outputs
+from edlasr.acoustic.protocol import AddedScores
 from edlasr.archive import require_shapes
 from edlasr.arrays import Array, as_float32
 from edlasr.compensation.environment import Parameters
@@ -20,6 +21,7 @@ from edlasr.compensation.options import VtsOptions
 from edlasr.features.cepstra import Cepstra
 from edlasr.features.frontend import COLUMNS
 from edlasr.features.levels import prominence
+from edlasr.gmm.mixture import Mixture
 
 NUISANCE_DIRECTIONS = 32
 # The frozen encoder fails in noise sooner than VTS does. It has its full weight where speech rises this far over the
@@ -33,12 +35,15 @@ class EncoderNetwork:
 
     In an environment θ, the head's means move by the `offsets`, and it discounts the `nuisance` directions. The
     encoder's output e becomes e (1 + scale) + shift, and the scores are exp(log_weight) times as sharp.
+
+    `everyday` is the discriminant of centroids of other speech and sounds. The best of them is one more output.
     """
 
     encoder: Encoder | None
     head: Head
     weight: float
     theta: Parameters | None = None
+    everyday: tuple[Array, Array] | None = None
 
     def weight_for(self, spectrum: Array) -> float:
         share = 10 ** min((float(prominence(spectrum).max()) - CLEAR_DB) / TENFOLD_DB, 0)
@@ -57,13 +62,23 @@ class EncoderNetwork:
         return self.encoder.encode([spectrum[:, COLUMNS:]])[0]
 
     @cached_property
-    def discriminant(self) -> tuple[Array, Array]:
+    def _own_head(self) -> Head:
         if self.theta is None:
-            return self.head.discriminant
-        return self.head.in_noise(self.theta["head_nuisance"], self.theta["head_offsets"]).discriminant
+            return self.head
+        return self.head.in_noise(self.theta["head_nuisance"], self.theta["head_offsets"])
+
+    @property
+    def discriminant(self) -> tuple[Array, Array]:
+        return self._own_head.discriminant
+
+    def with_everyday(self) -> Self:
+        assert self.encoder is not None
+        return replace(self, everyday=self._own_head.discriminant_of(everyday_centroids(self.encoder).astype(float)))
 
     def logits(self, steps: Array) -> Array:
-        weights, biases = self.discriminant
+        return self._scored(steps, *self.discriminant)
+
+    def _scored(self, steps: Array, weights: Array, biases: Array) -> Array:
         if self.theta is None:
             return steps @ weights + biases
         moved = steps * (1 + self.theta["head_scale"]) + self.theta["head_shift"]
@@ -71,8 +86,13 @@ class EncoderNetwork:
 
     def log_posteriors(self, spectrum: Array) -> Array:
         """(frames, outputs), each over that of the frame's best output. The search is blind to that constant."""
-        logits = self.logits(self.steps(spectrum))
-        relative = np.maximum(logits - logits.max(axis=1, keepdims=True), np.float32(MIN_LOG_POSTERIOR))
+        steps = self.steps(spectrum)
+        logits = self.logits(steps)
+        best = logits.max(axis=1, keepdims=True)
+        if self.everyday is not None:
+            others = self._scored(steps, *self.everyday).max(axis=1, initial=-np.inf)
+            logits = np.column_stack([logits, np.maximum(others, logits[:, BACKGROUND_OUTPUT])])
+        relative = np.maximum(logits - best, np.float32(MIN_LOG_POSTERIOR))
         return relative.repeat(STRIDE, axis=0)[: len(spectrum)]
 
     def to_arrays(self) -> dict[str, Array]:
@@ -89,7 +109,10 @@ class Pretrained(Hybrid):
     confidence_scale: ClassVar[float] = 0.4
 
     def added_scores(self, spectrum: Array) -> AddedScores:
-        return replace(super().added_scores(spectrum), weight=self.network.weight_for(spectrum))
+        return replace(super().added_scores(spectrum), weight=self.network.weight_for(spectrum), background_output=-1)
+
+    def with_background(self, recorded: Mixture | None) -> Self:
+        return replace(super().with_background(recorded), network=self.network.with_everyday())
 
     def in_environment(self, theta: Parameters | None) -> Self:
         if theta is None:

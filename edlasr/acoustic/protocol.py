@@ -2,20 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from edlasr.acoustic.background import HANDICAP
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
 from edlasr.compensation.options import VtsOptions
 from edlasr.features.cepstra import Cepstra
 from edlasr.gmm.mixture import Mixture
-from edlasr.gmm.models import WordModels
+from edlasr.gmm.models import WordModels, columns
 from edlasr.hmm.graph import WordGraph, Words
 from edlasr.hmm.search import Search
-from edlasr.hmm.topology import SILENCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,46 +44,32 @@ class DecodingResult:
 
 
 @dataclass(frozen=True, eq=False)
-class NetworkScores:
-    """A network's log posteriors in each frame: of the best path's state, and of the background.
+class AddedScores:
+    """A network's `log_posteriors`, (frames, outputs); which of its `outputs` each state has; and its `weight`."""
 
-    `trust` runs from 0 to 1, with the data that the network had.
-    """
+    log_posteriors: Array
+    outputs: Array
+    weight: float
+    background_output: int  # the one that best tells other speech and sounds
 
-    path: Array
-    background: Array
-    trust: float
+    def of_states(self, states: Array | slice) -> Array:
+        """(frames, states)"""
+        return columns(self._weighted, self.outputs[states])
 
-
-@dataclass(frozen=True, eq=False)
-class FrameScores:
-    """What verification weighs, for each frame: the best path's state, and log-likelihoods.
-
-    `path` is under that state, and `fast_path` under the same state in the models that searched the whole graph.
-    Those also give the best of any word's states, `free`; the share of states that beat the path's, `rank`; and the
-    `silence` and the `background`. `log_prior` is that of whatever was fitted to the utterance.
-    """
-
-    states: Array
-    path: Array
-    fast_path: Array
-    free: Array
-    rank: Array
-    silence: Array
-    background: Array
-    log_prior: float
-    network: NetworkScores | None = None
-
-    @classmethod
-    def of(cls, states: Array, path: Array, all_scores: Array, log_prior: float = 0.0) -> FrameScores:
-        """`all_scores` is (frames, states), with the background last."""
-        fast_path, free = all_scores[np.arange(len(states)), states], all_scores[:, 1:-1].max(axis=1)
-        rank = np.count_nonzero(all_scores > fast_path[:, None], axis=1) / all_scores.shape[1]
-        return cls(states, path, fast_path, free, rank, all_scores[:, SILENCE], all_scores[:, -1] + HANDICAP, log_prior)
+    @cached_property
+    def _weighted(self) -> Array:
+        return np.float32(self.weight) * self.log_posteriors
 
 
 class StateScorer(Protocol):
     """The scores of one spectrum, as new arrays of (frames, states)."""
+
+    @property
+    def added(self) -> AddedScores | None:
+        """What a network has added to them."""
+
+    def fitted_to(self, string: Words) -> StateScorer:
+        """With whatever is estimated for each utterance refined on this string."""
 
     def rough_scores(self) -> Array:
         """Of all states, from the quickest models."""
@@ -118,9 +103,6 @@ class AcousticModel(Protocol):
 
     def with_background(self, recorded: Mixture | None) -> AcousticModel:
         """This model with one more word, the last, which stands for other speech and sounds."""
-
-    def decode_with_scores(self, spectrum: Array, graph: WordGraph, nbest: int) -> tuple[DecodingResult, FrameScores]:
-        """For a model `with_background`, and a graph that is no list."""
 
     def scorer(self, spectrum: Array) -> StateScorer:
         """For searches of the caller's own, in audio that may hold any number of words."""

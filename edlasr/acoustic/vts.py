@@ -4,17 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
-import numpy as np
-
 from edlasr.acoustic.background import STAY, background_of
-from edlasr.acoustic.multipass import AddedScores, MultiPass
+from edlasr.acoustic.multipass import MultiPass
 from edlasr.acoustic.plain import PlainGmm
-from edlasr.acoustic.protocol import AcousticModel, DecodingResult, FrameScores, StateScorer
+from edlasr.acoustic.protocol import AcousticModel, AddedScores, DecodingResult, StateScorer
 from edlasr.arrays import Array, posteriors
 from edlasr.compensation.environment import Parameters, models_in, neutral_environment
 from edlasr.compensation.model_set import ModelSet
 from edlasr.compensation.options import VtsOptions
-from edlasr.compensation.passes import noisy_scores
 from edlasr.compensation.room import Dereverberation
 from edlasr.compensation.speaker import SpeakerStatistics, StateShifts, transform_means
 from edlasr.features.cepstra import Cepstra
@@ -76,20 +73,6 @@ class VtsGmm:
         fast_match = background.appended_to(models.fast_match, STAY)
         words = Mixture.pooled([background], -FULL_PASS_HANDICAP).appended_to(models.words, STAY)
         return replace(models, fast_match=fast_match, words=words)
-
-    def decode_with_scores(self, spectrum: Array, graph: WordGraph, nbest: int) -> tuple[DecodingResult, FrameScores]:
-        passes = self.passes(spectrum, graph, nbest)
-        return passes.rescored(), self._frame_scores(passes)
-
-    def _frame_scores(self, passes: MultiPass) -> FrameScores:
-        """Words are scored under a distortion that was refined on their path, and the background under its own."""
-        full, best, states = passes.full[1], passes.final_scores.argmax(), passes.states
-        own_states, distortion = full.found.path(best).states, full.refined(passes.estimator, best)
-        path_scores = noisy_scores(full.compensated.clean, passes.frames, distortion)
-        all_scores = noisy_scores(self.models.fast_match, passes.frames, distortion)
-        all_scores[:, -1] = passes.fast_scores[:, -1]
-        path = path_scores[np.arange(len(states)), own_states]
-        return FrameScores.of(states, path, all_scores, passes.estimator.log_prior(distortion))
 
     def scorer(self, spectrum: Array) -> StateScorer:
         return self.passes(spectrum, word_loop(self.word_models.topology.word_count, 0.0))

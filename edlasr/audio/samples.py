@@ -12,6 +12,7 @@ from edlasr.errors import UserError, require_whole
 
 Sound = tuple[Array, int]  # mono float32 samples, and their rate
 
+ACTIVE_RANGE_DB = 20
 MAX_CHANNELS = 1024
 RATES = (4000, 384_000)  # for recognition
 INVERTED_CORRELATION = -0.5  # a channel that correlates less than this with the strongest one is wired backwards
@@ -76,3 +77,10 @@ def to_mono(samples: Array) -> Array:
 
 def resample(samples: Array, rate: int, new_rate: int) -> Array:
     return samples if rate == new_rate else soxr.resample(samples, rate, new_rate)
+
+
+def active_power(speech: Array, rate: int) -> float:
+    """The mean power of the 20 ms frames that lie within ACTIVE_RANGE_DB of the loudest."""
+    starts = np.arange(0, max(len(speech) - rate // 50, 0) + 1, rate // 50)
+    powers = np.add.reduceat(np.square(speech, dtype=float), starts) / np.diff(starts, append=len(speech))
+    return float(powers[powers >= powers.max() * 10 ** (-ACTIVE_RANGE_DB / 10)].mean())

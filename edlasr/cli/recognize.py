@@ -5,7 +5,7 @@ import json
 import math
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import product
@@ -17,14 +17,16 @@ from edlasr.cli.options import add_jobs, positive, report, settings_from, worker
 from edlasr.cli.usage import Reads
 from edlasr.corpus.tables import to_token
 from edlasr.errors import UserError, blame
-from edlasr.recognition.settings import RecognizeSettings
+from edlasr.listening.results import Decision, Word
+from edlasr.listening.settings import AWAKE_SECONDS, RecognizeSettings
 from edlasr.workers import batched
 
 if TYPE_CHECKING:
     from edlasr.recognition.decoding import Decoder
-    from edlasr.recognition.listening import Word
 
 FILES_PER_TASK = 32
+
+type View = Callable[[Decision], list[Decision]]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     forms = parser.add_mutually_exclusive_group()
     for name, text in [
         ("json", "a JSON object per line, with times, confidences and n-best lists"),
+        ("commands", "a JSON object per sentence, with its rule and its slots"),
         ("ctm", "a CTM line per word"),
         ("text", "Kaldi `text` lines for `edlasr score`; a file's id is its name without the suffix"),
     ]:
@@ -42,7 +45,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--threshold",
         type=float,
         metavar="P",
-        help=f"drop words with a lower confidence; default: {RecognizeSettings.threshold}",
+        help=f"drop what has a lower confidence; default: {RecognizeSettings.threshold}",
+    )
+    wake = f"give this word at once, and then one command that begins within {AWAKE_SECONDS:g} s"
+    parser.add_argument("--wake", metavar="WORD", help=wake)
+    parser.add_argument(
+        "--explain", action="store_true", help="say on standard error what was heard, and why it was dropped"
     )
     parser.add_argument("--nbest", type=positive, metavar="N", help=f"default: {RecognizeSettings.nbest}")
     parser.add_argument(
@@ -52,6 +60,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from edlasr.listening.listener import wake_word_of
+
     live = "-" in args.audio
     if (live and len(args.audio) > 1) or (args.rate and not live):
         raise UserError(
@@ -61,46 +71,69 @@ def run(args: argparse.Namespace) -> int:
         raise UserError("standard input: is closed, so there is nothing to listen to")
     keys = _keys(args.audio) if args.form in ("ctm", "text") else {}
     settings, decoder = settings_from(args, RecognizeSettings), load_decoder(args)
+    with blame(args.model):
+        wake_word_of(decoder.model, settings)
+    view = partial(_shown, args.explain)
     if live:
-        for word in _listen(decoder, args.rate, settings):
-            print(*_lines("-", "stdin", [word], args.form), sep="\n", flush=True)
+        for decision in _listen(decoder, args.rate, settings, view):
+            _print("-", "stdin", [decision], args, is_whole_file=False)
+            sys.stdout.flush()
         return 0
     paths = sorted(args.audio, key=keys.__getitem__) if args.form == "ctm" else args.audio  # as sclite demands
     workers = workers_for_files(args, paths)
     failed, chunks = False, batched(paths, min(FILES_PER_TASK, math.ceil(len(paths) / workers.count)))
-    for results in workers.map(partial(_try_each, decoder, settings), chunks):
+    for results in workers.map(partial(_try_each, decoder, settings, view), chunks):
         for path, result in results:
             if isinstance(result, UserError):
                 failed = True
                 report(result)
             else:
-                sys.stdout.writelines(f"{line}\n" for line in _lines(path, keys.get(path, ""), result, args.form))
+                _print(path, keys.get(path, ""), result, args, is_whole_file=True)
     return int(failed)
 
 
-def _try_each(
-    decoder: Decoder, settings: RecognizeSettings, paths: Sequence[str]
-) -> list[tuple[str, list[Word] | UserError]]:
-    from edlasr.recognition.stream import recognize_file
+def _shown(explains: bool, decision: Decision) -> list[Decision]:
+    return [decision] if explains or not decision.objection else []
 
-    results: list[tuple[str, list[Word] | UserError]] = []
+
+def _try_each(
+    decoder: Decoder, settings: RecognizeSettings, view: View, paths: Sequence[str]
+) -> list[tuple[str, list[Decision] | UserError]]:
+    from edlasr.listening.stream import recognize_file
+
+    results: list[tuple[str, list[Decision] | UserError]] = []
     for path in paths:
         try:
-            results.append((path, recognize_file(decoder, settings, path)))
+            results.append((path, recognize_file(decoder, settings, path, view)))
         except UserError as error:
             results.append((path, error))
     return results
 
 
-def _listen(decoder: Decoder, rate: int | None, settings: RecognizeSettings) -> Iterator[Word]:
+def _listen(decoder: Decoder, rate: int | None, settings: RecognizeSettings, view: View) -> Iterator[Decision]:
     from edlasr.audio.live import open_live
-    from edlasr.recognition.stream import Stream
+    from edlasr.listening.stream import Stream
 
     with blame("standard input"), open_live(sys.stdin.buffer, rate) as audio:
-        stream = Stream(decoder, audio.rate, settings)
+        stream = Stream(decoder, audio.rate, settings, view)
         for block in audio.blocks():
             yield from stream.feed(block)
         yield from stream.finish()
+
+
+def _print(path: str, key: str, decisions: Sequence[Decision], args: argparse.Namespace, is_whole_file: bool) -> None:
+    """A file's words share a line. In live input, each has its own."""
+    if args.explain:
+        for line in [line for one in decisions for line in one.explanation()] or ["nothing stands out from the noise"]:
+            print(f"{path}: {line}", file=sys.stderr)
+    if args.form == "commands":
+        commands = (command for one in decisions for command in one.given_commands())
+        lines = [json.dumps({"path": path, **asdict(command)}, ensure_ascii=False) for command in commands]
+    else:
+        words = [word for one in decisions for word in one.given_words()]
+        groups = [words] if is_whole_file else [[word] for word in words]
+        lines = [line for group in groups for line in _lines(path, key, group, args.form)]
+    sys.stdout.writelines(f"{line}\n" for line in lines)
 
 
 def _keys(paths: Sequence[str]) -> dict[str, str]:

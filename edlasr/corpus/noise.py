@@ -10,7 +10,7 @@ from scipy import signal
 
 from edlasr.arrays import Array
 from edlasr.audio.reading import read_audio
-from edlasr.audio.samples import Sound, resample
+from edlasr.audio.samples import Sound, active_power, resample
 from edlasr.corpus.corruption_options import GENERATED
 from edlasr.corpus.finding import audio_files
 from edlasr.errors import UserError, require_choice
@@ -18,20 +18,12 @@ from edlasr.errors import UserError, require_choice
 GENERATED_RATE = 16000
 GENERATED_SECONDS = 60
 LONGEST_NOISE_SECONDS = 300  # more of a recording than this is not used
-ACTIVE_RANGE_DB = 20
 TALKERS = 12
 
 
 def seeded(seed: int, *names: object) -> np.random.Generator:
     """A generator that depends on what it is for, and not on the order of the work."""
     return np.random.default_rng([seed, zlib.crc32(repr(names).encode())])
-
-
-def active_power(speech: Array, rate: int) -> float:
-    """The mean power of the 20 ms frames that lie within ACTIVE_RANGE_DB of the loudest."""
-    starts = np.arange(0, max(len(speech) - rate // 50, 0) + 1, rate // 50)
-    powers = np.add.reduceat(np.square(speech, dtype=float), starts) / np.diff(starts, append=len(speech))
-    return float(powers[powers >= powers.max() * 10 ** (-ACTIVE_RANGE_DB / 10)].mean())
 
 
 def add_noise(speech: Array, rate: int, noise: Array, snr: float, rng: np.random.Generator) -> Array:

@@ -1,7 +1,7 @@
 """The recogniser as a scikit-learn classifier."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -27,14 +27,14 @@ from edlasr.estimator.inputs import Audio, plain, sources_of, token_of, transcri
 from edlasr.features.frontend import BANDS
 from edlasr.files import PathLike
 from edlasr.hmm.graph import one_word_of
+from edlasr.listening.results import Command, Decision, Word
+from edlasr.listening.settings import RecognizeSettings
+from edlasr.listening.stream import Stream, recognize, recognize_file
 from edlasr.recognition.alignment import align
 from edlasr.recognition.clips import analyse
 from edlasr.recognition.confidence import string_posteriors
 from edlasr.recognition.decoding import Decoder, decode
 from edlasr.recognition.enrolment import enroll
-from edlasr.recognition.listening import Word
-from edlasr.recognition.settings import RecognizeSettings
-from edlasr.recognition.stream import Stream, recognize, recognize_file
 from edlasr.recognition.training import train
 from edlasr.training.baum_welch import to_hmmlearn
 from edlasr.training.settings import TrainSettings
@@ -277,12 +277,30 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         grammar: PathLike | None = None,
     ) -> list[Word]:
         """The words in one recording of any length, which may be none."""
-        decoder, settings = self._decoder_for(grammar), RecognizeSettings(threshold, nbest)
-        (source,) = sources_of([audio], self.sample_rate)
-        with one_blas_thread():
-            if isinstance(source, Utterance):
-                return recognize_file(decoder, settings, source.source)
-            return list(recognize(decoder, [source.sound[0]], source.sound[1], settings))
+        return self._listen(audio, grammar, RecognizeSettings(threshold, nbest), Decision.given_words)
+
+    def commands(
+        self,
+        audio: Audio,
+        grammar: PathLike | None = None,
+        wake: str | None = None,
+        threshold: float = RecognizeSettings.threshold,
+    ) -> list[Command]:
+        """The grammar's whole sentences in one recording, with their rules and slots.
+
+        A `wake` word is given as a command of the rule "wake", and each other command needs one before it.
+        """
+        return self._listen(audio, grammar, RecognizeSettings(threshold, wake=wake), Decision.given_commands)
+
+    def explain(
+        self,
+        audio: Audio,
+        grammar: PathLike | None = None,
+        wake: str | None = None,
+        threshold: float = RecognizeSettings.threshold,
+    ) -> list[str]:
+        """A line for each thing that `commands` hears, which says why if it is dropped."""
+        return self._listen(audio, grammar, RecognizeSettings(threshold, wake=wake), Decision.explanation)
 
     def stream(
         self,
@@ -290,9 +308,21 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         threshold: float = RecognizeSettings.threshold,
         nbest: int = RecognizeSettings.nbest,
         grammar: PathLike | None = None,
-    ) -> Stream:
+    ) -> Stream[Word]:
         """For live audio: `feed` it pieces of any size, and `finish` it."""
-        return Stream(self._decoder_for(grammar), rate, RecognizeSettings(threshold, nbest))
+        return Stream(self._decoder_for(grammar), rate, RecognizeSettings(threshold, nbest), Decision.given_words)
+
+    def command_stream(
+        self,
+        rate: int,
+        grammar: PathLike | None = None,
+        wake: str | None = None,
+        threshold: float = RecognizeSettings.threshold,
+    ) -> Stream[Command]:
+        """As `stream`, but it gives what `commands` does."""
+        return Stream(
+            self._decoder_for(grammar), rate, RecognizeSettings(threshold, wake=wake), Decision.given_commands
+        )
 
     def to_hmmlearn(self, word: Any) -> Any:
         """A stock `GMMHMM` of silence, the word and silence, over the frames that `features` gives."""
@@ -363,6 +393,15 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         if settings == self.model_.settings:
             return self
         return self._become(replace(self._saved, model=replace(self.model_, settings=settings)))
+
+    def _listen[T](
+        self, audio: Audio, grammar: PathLike | None, settings: RecognizeSettings, view: Callable[[Decision], list[T]]
+    ) -> list[T]:
+        decoder, (source,) = self._decoder_for(grammar), sources_of([audio], self.sample_rate)
+        with one_blas_thread():
+            if isinstance(source, Utterance):
+                return recognize_file(decoder, settings, source.source, view)
+            return list(recognize(decoder, [source.sound[0]], source.sound[1], settings, view))
 
     def _decoder_for(self, grammar: PathLike | None) -> Decoder:
         self._apply_weights()

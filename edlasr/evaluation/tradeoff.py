@@ -14,18 +14,22 @@ from edlasr.corpus.tables import to_token
 from edlasr.corpus.utterance import MAX_LONG_SECONDS, Utterance
 from edlasr.evaluation.drawing import Plot, Shown
 from edlasr.files import PathLike
+from edlasr.listening.results import Decision
+from edlasr.listening.settings import RecognizeSettings
+from edlasr.listening.stream import recognize
 from edlasr.recognition.decoding import Decoder
-from edlasr.recognition.settings import RecognizeSettings
-from edlasr.recognition.stream import recognize
 from edlasr.workers import Workers, batched
 
 CHUNK_SIZE = 50
-EVERYTHING = RecognizeSettings(threshold=0, nbest=1)
+EVERYTHING = RecognizeSettings(threshold=0)
 
 
 @dataclass(frozen=True, eq=False)
 class Tradeoff:
-    """The confidences of the `right` words among so many `words` said, and of the `false` ones in so many `hours`."""
+    """The confidences of the `right` words among so many `words` said, and of the `false` ones in so many `hours`.
+
+    With a grammar, these are whole sentences.
+    """
 
     right: Array
     words: int
@@ -52,19 +56,25 @@ def measure_tradeoff(
     right = workers.map(partial(_right_words, decoder), batched(utterances, CHUNK_SIZE), "words")
     return Tradeoff(
         right=np.array([confidence for chunk in right for confidence in chunk]),
-        words=sum(len(one.words or ()) for one in utterances),
+        words=sum(len(_units(decoder, one.words or ())) for one in utterances),
         false=np.array([confidence for own, _ in others for confidence in own]),
         hours=sum(seconds for _, seconds in others) / 3600,
     )
+
+
+def _units(decoder: Decoder, tokens: Sequence[str]) -> Sequence[str]:
+    """What `recognize` should give for a transcript: its words, or with a grammar one sentence."""
+    return ["_".join(tokens)] if decoder.grammar and tokens else tokens
 
 
 def _right_words(decoder: Decoder, utterances: Sequence[Utterance]) -> list[float]:
     confidences = []
     for utterance in utterances:
         samples, rate = utterance.read(MAX_LONG_SECONDS)
-        heard = list(recognize(decoder, [samples], rate, EVERYTHING))
-        pairs = [pair for pair in align(utterance.words or (), [to_token(one.word) for one in heard], "") if pair[1]]
-        confidences += [one.confidence for one, (said, found) in zip(heard, pairs, strict=True) if said == found]
+        heard = list(recognize(decoder, [samples], rate, EVERYTHING, Decision.given_commands))
+        said = _units(decoder, utterance.words or ())
+        pairs = [pair for pair in align(said, [to_token(one.text) for one in heard], "") if pair[1]]
+        confidences += [one.confidence for one, (truth, found) in zip(heard, pairs, strict=True) if truth == found]
     return confidences
 
 
@@ -77,11 +87,13 @@ def _false_words(decoder: Decoder, path: PathLike) -> tuple[list[float], float]:
         return block
 
     with open_audio(path) as audio:
-        heard = list(recognize(decoder, map(counted, read_blocks(audio)), audio.rate, EVERYTHING))
+        heard = list(
+            recognize(decoder, map(counted, read_blocks(audio)), audio.rate, EVERYTHING, Decision.given_commands)
+        )
         return [one.confidence for one in heard], sum(lengths) / audio.rate
 
 
-def tradeoff_plot(curves: Mapping[str, Tradeoff], marked: Mapping[str, float]) -> Plot:
+def tradeoff_plot(curves: Mapping[str, Tradeoff], marked: Mapping[str, float], unit: str = "words") -> Plot:
     """`marked` names thresholds on the first curve."""
     first = next(iter(curves.values()))
 
@@ -95,7 +107,7 @@ def tradeoff_plot(curves: Mapping[str, Tradeoff], marked: Mapping[str, float]) -
             ax.plot(*point, marker, color="black", fillstyle="none", label=f"{name}: {threshold:g}", clip_on=False)
         ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(1 / first.hours)), linscale=0.5)
         ax.xaxis.set_major_formatter("{x:g}")
-        ax.set(xlabel="false words an hour", ylabel="words missed or wrong, %", xlim=(0, None), ylim=(0, None))
+        ax.set(xlabel=f"false {unit} an hour", ylabel=f"{unit} missed or wrong, %", xlim=(0, None), ylim=(0, None))
         ax.grid()
 
-    return Plot("Missed words against false words", [draw], (5.8, 4))
+    return Plot(f"Missed {unit} against false {unit}", [draw], (5.8, 4))

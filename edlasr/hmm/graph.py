@@ -69,12 +69,16 @@ class WordGraph:
             return float(self.final[self._final_nodes[string]]) if string in self._final_nodes else float(LOG_ZERO)
         return float((self.weights_after(string) + self.final).max())
 
-    def weights_after(self, string: Words, sources: Array | int = START) -> Array:
-        """For each node, the weight of the best path from the `sources` that reads the string and stops there."""
+    def weights_after(self, string: Words) -> Array:
+        """For each node, the weight of the best path that reads the string and stops there."""
         weights = np.full(len(self.final), LOG_ZERO)
-        weights[sources] = 0
+        weights[START] = 0
+        return self.advanced(weights, string)
+
+    def advanced(self, weights: Array, string: Words) -> Array:
+        """Likewise, for paths that have reached the nodes with these weights already."""
         nulls = self.first_null, self.null_targets, self.null_weights
-        return _read(np.array(string, np.int64), weights, self.arcs, self.arc_weights, *nulls)
+        return _read(np.array(string, np.int64), weights.copy(), self.arcs, self.arc_weights, *nulls)
 
     def listing(self, strings: Sequence[Words]) -> WordGraph:
         """A list of just these strings, with the weights that they have here."""

@@ -22,7 +22,6 @@ from edlasr.hmm.graph import WordGraph, Words, list_of, renumbered, vocabulary_o
 from edlasr.hmm.search import frames_needed, search, stretch
 from edlasr.recognition.clips import CHUNK_SIZE, Source, to_clips
 from edlasr.recognition.model import Model
-from edlasr.recognition.sentences import ListeningGraphs
 from edlasr.training.settings import COMPENSATIONS
 from edlasr.workers import Workers, batched
 
@@ -80,12 +79,6 @@ class Decoder:
     @cached_property
     def with_background(self) -> AcousticModel:
         return self.acoustic.with_background(self.model.background)
-
-    @cached_property
-    def listening_graphs(self) -> ListeningGraphs:
-        """A model of lone words listens for any number of them."""
-        count = len(self.model.words)
-        return ListeningGraphs(word_loop(count, self.model.word_cost) if self.graph.is_one_word else self.graph, count)
 
     def decode(self, spectrum: Array, nbest: int = 0) -> DecodingResult:
         """An utterance with too few frames for the graph is slowed down."""

@@ -44,8 +44,8 @@ def train(
     if noises and not (preset.augments and settings.augment):
         raise UserError("recorded noise varies the takes, so it goes with neither the preset paper nor no augmentation")
     words = sorted({word for one in sources for word in one.words or ()})
-    if not 2 <= len(words) <= preset.max_words:
-        raise UserError(f"a vocabulary needs from 2 to {preset.max_words} words, and this one has {len(words)}")
+    if not 1 <= len(words) <= preset.max_words:
+        raise UserError(f"a vocabulary needs from 1 to {preset.max_words} words, and this one has {len(words)}")
     for problem in look_alikes("words", words):
         log.warning("Warning: %s.", problem)
     front_end = front_end_of(settings)

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from edlasr.audio.samples import active_power
 from edlasr.corpus.datadir import read_datadir
-from edlasr.corpus.noise import active_power, through_channel
+from edlasr.corpus.noise import through_channel
 
 ROOT = Path(__file__).parents[2]
 

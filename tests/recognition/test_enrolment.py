@@ -20,7 +20,7 @@ def test_a_new_word_is_heard_and_the_old_ones_stay(preset, models, unseen, tmp_p
     assert after.score(takes[10:], ["turn left"] * 16) > 0.9
     assert after.score(unseen.clean, unseen.words) >= before.score(unseen.clean, unseen.words) - 0.02
     listened = [[one.word for one in after.recognize(take)] == ["turn left"] for take in takes[10:]]
-    assert np.mean(listened) >= {"best": 0.75, "paper": 0.6}[preset]  # a plain model is less sure of strangers
+    assert np.mean(listened) >= 0.75
     edlasr("enroll", models[preset], tmp_path / "data" / "train", "-o", models[preset], fails="overwrite the input")
 
 

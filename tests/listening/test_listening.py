@@ -26,8 +26,7 @@ def talk(unseen):
 
 
 def test_a_long_recording_gives_the_sequence_with_times(best, talk, unseen):
-    assert len(best.recognize(talk[0])) >= 11
-    words = best.recognize(talk[0], threshold=0)
+    words = best.recognize(talk[0])
     assert [one.word for one in words] == unseen.words[:12]
     for one, begins, ends in zip(words, [0, *talk[1]], talk[1], strict=False):
         assert begins - 0.1 < one.start < one.end < ends
@@ -162,7 +161,7 @@ def test_a_model_of_format_1_rejects_talk(chatter, unseen):
 
 
 def test_the_threshold_drops_unsure_words(best, unseen):
-    words = [word for clip in unseen.noisy for word in best.recognize(clip, threshold=0, nbest=6)]
+    words = [word for clip in unseen.noisy for word in best.recognize(clip, nbest=6)]
     assert len(words) >= 94
     middle = float(np.median([one.confidence for one in words]))
     sure = [word for clip in unseen.noisy for word in best.recognize(clip, threshold=middle, nbest=6)]
@@ -178,9 +177,7 @@ def test_the_forms_of_output(models, corpus, talk, unseen, tmp_path, edlasr):
     assert word["nbest"][0] == {"word": "zoom in", "confidence": word["confidence"]}
     assert edlasr("recognize", models["best"], clip, "--ctm").split()[::4] == ["v1_1", "zoom_in"]
     soundfile.write(tmp_path / "talk.wav", talk[0], 8000)
-    (tmp_path / "hyp").write_text(
-        edlasr("recognize", models["best"], tmp_path / "talk.wav", "--text", "--threshold", 0)
-    )
+    (tmp_path / "hyp").write_text(edlasr("recognize", models["best"], tmp_path / "talk.wav", "--text"))
     (tmp_path / "ref").write_text("talk " + "007 bat cat no window zoom_in " * 2)
     assert edlasr("score", tmp_path / "ref", tmp_path / "hyp").startswith("%WER 0.00")
 

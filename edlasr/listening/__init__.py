@@ -1,0 +1,1 @@
+"""Open listening: from a stream of audio to the words and commands in it."""

@@ -1,0 +1,167 @@
+"""One search of a stretch: where its words lie, which words they may be, and whether they are words at all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from edlasr.arrays import Array, sigmoid
+from edlasr.audio.silence import Gaps, has_noise_floor
+from edlasr.corpus.utterance import MIN_CLIP_SECONDS
+from edlasr.features.frontend import FRAMES_PER_SECOND
+from edlasr.features.levels import prominence, without_bangs, without_tails
+from edlasr.hmm.graph import Words, one_word_of, word_loop
+from edlasr.hmm.search import NO_PATH, Search, leaders, search, stretch
+from edlasr.hmm.topology import SILENCE
+from edlasr.listening.endpoints import Lead, Stretch
+from edlasr.listening.graph import listening_graph
+from edlasr.listening.verification import Evidence, Measures, Verifier
+from edlasr.recognition.confidence import posteriors_of
+from edlasr.recognition.decoding import Decoder
+
+RIVALS = 5  # of each word, which the full models score
+SEARCH_NBEST, SEARCH_BEAM = 3, 70.0
+MARGIN_FRAMES = 25  # of the silence around a word, which its rivals may take
+TIGHT_SECONDS, PAUSE_SECONDS, PAUSE_DB = 0.5, 0.1, -55.0
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """`log_odds` are that a word of the model was said here, and `posteriors` are of which one, best first.
+
+    `searched` is the word that the search put here, in the light of its neighbours and the grammar. `voice_gain`
+    adds to the odds, for its being the user's voice. That says nothing of whether it is a word or a hesitation.
+    """
+
+    start: float
+    end: float
+    posteriors: dict[int, float]
+    measures: Measures
+    log_odds: float
+    searched: int | None = None
+    voice_gain: float = 0.0
+
+    @property
+    def word(self) -> int:
+        return next(iter(self.posteriors))
+
+    @property
+    def confidence(self) -> float:
+        return sigmoid(self.log_odds + self.voice_gain) * self.posteriors[self.word]
+
+
+class Hearer:
+    """Each hypothesis has at least `rivals` candidates, where the model has them. They need not be in the grammar."""
+
+    def __init__(self, decoder: Decoder, verifier: Verifier, wake: int | None = None, rivals: int = RIVALS) -> None:
+        self.model, self.acoustic, self.verifier = decoder.model, decoder.with_background, verifier
+        self.topology, self.background = self.acoustic.word_models.topology, len(self.model.words)
+        self.rivals = max(rivals, RIVALS)
+        language = word_loop(self.background, self.model.word_cost) if decoder.graph.is_one_word else decoder.graph
+        self.graph = listening_graph(language, self.background, wake)
+        self.has_bigram = self.model.bigram is not None and decoder.grammar is None
+
+    def hear(self, heard: Stretch) -> list[Hypothesis]:
+        front_end, samples = self.model.front_end, heard.samples
+        seconds = len(samples) / front_end.rate
+        if seconds < MIN_CLIP_SECONDS or not np.ptp(samples):
+            return []
+        pause = PAUSE_SECONDS if _is_tight(samples, front_end.rate) else 0.0
+        own, gaps = front_end.spectrum_of_sound(
+            _with_pauses(samples, front_end.rate) if pause else samples, front_end.rate
+        )
+        spectrum = stretch(without_bangs(own), int(self.topology.state_counts.max()))
+        seconds_per_frame, rise = len(own) / len(spectrum) / FRAMES_PER_SECOND, prominence(spectrum)
+
+        hypotheses = []
+        for span, hypothesis in self._search(spectrum, rise, heard.lead):
+            times = gaps.restore(*without_tails(rise, span[None])[0] * seconds_per_frame)
+            start, end = (heard.start + min(max(float(time) - pause, 0), seconds) for time in times)
+            if start < end:
+                hypotheses.append(replace(hypothesis, start=start, end=end))
+        return hypotheses
+
+    def _search(self, spectrum: Array, rise: Array, lead: Lead) -> Iterator[tuple[Array, Hypothesis]]:
+        """Each hypothesis with its first and end frames, and no times yet.
+
+        The graph cuts the frames into places. In each, also where it put the background, all words then compete.
+        """
+        scorer = self.acoustic.scorer(spectrum)
+        rough = scorer.rough_scores()
+        first = search(self.graph, self.topology, rough, SEARCH_NBEST, SEARCH_BEAM)
+        rivals = [self._leading_words(rough[frames]) for frames in _places(first)]
+        words, graph = self.graph.narrowed([(self.background,), *first.strings, *rivals])
+        fitted = scorer.fitted_to(self._with_a_word(first, rivals, int(rise.argmax())))
+        scores, topology = fitted.scores(words), self.topology.subset(words)
+        found, states = search(graph, topology, scores), self.topology.states_of_subset(words)
+        string = tuple(words[place] for place in found.strings[0])
+
+        every_word, places = one_word_of(len(words)), _places(found)
+        contests = [search(every_word, topology, scores[frames]) for frames in places]
+        free_path = np.full(len(spectrum), SILENCE)  # each place as its best word or the background, grammar aside
+        for frames, contest in zip(places, contests, strict=True):
+            if contest.scores.max() > NO_PATH:
+                free_path[frames] = states[contest.path(contest.scores.argmax()).states]
+        all_scores = fitted.rough_scores()
+        all_scores[:, -1] = rough[:, -1]  # the background keeps the fit that no word had a say in
+        evidence = Evidence(self.model, spectrum, rise, lead, all_scores, scorer.added, free_path)
+
+        for place, (frames, contest) in enumerate(zip(places, contests, strict=True)):
+            fitting = 1 + np.flatnonzero(contest.scores[1:] > NO_PATH)  # the first word is the background
+            if not len(fitting):
+                continue
+            totals = contest.scores[fitting] + [self._prior(string, place, words[one]) for one in fitting]
+            shares = posteriors_of(self.acoustic, totals, contest.scores[fitting].max() - contest.silence_score)
+            order = np.argsort(-shares, kind="stable")
+            posteriors = {words[fitting[one]]: float(shares[one]) for one in order}
+
+            path = contest.path(fitting[order[0]])
+            span, own_states = path.spans[0] + frames.start, path.states[slice(*path.spans[0])]
+            own_frames, word = np.arange(*span), next(iter(posteriors))
+            own_scores = scores[own_frames, own_states]
+            measures = evidence.measure(word, own_frames, states[own_states], own_scores, posteriors[word])
+            searched = string[place] if string else None
+            yield span, Hypothesis(0, 0, posteriors, measures, self.verifier.log_odds(measures), searched)
+
+    def _leading_words(self, scores: Array) -> Words:
+        contest = search(one_word_of(self.background + 1), self.topology, scores)
+        return tuple(leaders(contest.scores[:-1], self.rivals, np.inf).tolist())
+
+    def _with_a_word(self, found: Search, rivals: Sequence[Words], peak: int) -> Words:
+        """The best string, with a word in place of any background at the peak: a voice is fitted on words."""
+        string, frames = list(found.strings[0]) or [self.background], _places(found)
+        for place, own in enumerate(frames):
+            fits = self.topology.min_frames(rivals[place][:1]) <= own.stop - own.start
+            if string[place] == self.background and own.start <= peak < own.stop and fits:
+                string[place] = rivals[place][0]
+        return tuple(string) if self.topology.min_frames(string) <= found.frames else found.strings[0]
+
+    def _prior(self, string: Words, place: int, word: int) -> float:
+        """A bigram weighs in on which word it was. A grammar does not, so that a word outside it can win."""
+        if not self.has_bigram:
+            return 0.0
+        others = (*string[max(place - 1, 0) : place], word, *string[place + 1 : place + 2])
+        return self.model.graph.weight_of(tuple(one for one in others if one != self.background))
+
+
+def _places(found: Search) -> list[slice]:
+    """The frames of each word of the best string, with some of the silence beside it. With no word, all are one."""
+    spans = found.path(0).spans
+    if not len(spans):
+        return [slice(0, found.frames)]
+    starts = np.maximum(spans[:, 0] - MARGIN_FRAMES, np.append(0, spans[:-1, 1]))
+    ends = np.minimum(spans[:, 1] + MARGIN_FRAMES, np.append(spans[1:, 0], found.frames))
+    return list(map(slice, starts.tolist(), ends.tolist(), strict=True))
+
+
+def _is_tight(samples: Array, rate: int) -> bool:
+    """Speech that is cut tight, or lies between digital silences, would itself be taken for the noise."""
+    gaps = Gaps.find(samples, rate)
+    return len(samples) < TIGHT_SECONDS * rate or (bool(gaps) and not has_noise_floor(gaps.close(samples), rate))
+
+
+def _with_pauses(samples: Array, rate: int) -> Array:
+    """With a pause on each side, and faint noise throughout, which also fills any digital silence."""
+    padded = np.pad(samples - samples.mean(), round(PAUSE_SECONDS * rate))
+    noise = np.random.default_rng(0).standard_normal(len(padded), np.float32)
+    return padded + noise * np.float32(np.ptp(samples) / 2 * 10 ** (PAUSE_DB / 20))
