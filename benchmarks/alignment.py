@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 from conditions import Conditions, show
-from scenes import RATE, Scene, joined, recordings
+from scenes import RATE, Scene, joined, levelled, recordings
 
 from edlasr.arrays import Array
 from edlasr.corpus.datadir import read_datadir
-from edlasr.corpus.noise import active_power, generate
+from edlasr.corpus.noise import generate
 from edlasr.corpus.timings import Alignment
 from edlasr.corpus.utterance import Waveform
 from edlasr.recognition.alignment import align
@@ -37,11 +37,7 @@ def word_lists(folder: Path, rng: np.random.Generator) -> Iterator[list[Scene]]:
     utterances = sorted(read_datadir(folder, True), key=lambda one: str(one.speaker))
     for first in np.linspace(0, len(utterances) - WORDS, LISTS).astype(int):
         takes = [Scene.of(utterances[first + place]).trimmed() for place in rng.permutation(WORDS)]
-        yield [replace(one, samples=_levelled(one.samples)) for one in takes]
-
-
-def _levelled(samples: Array) -> Array:
-    return samples * np.float32(0.05 / np.sqrt(active_power(samples, RATE)))
+        yield list(map(levelled, takes))
 
 
 def trials(takes: Sequence[Scene], talk: Array, words: Sequence[str], rng: np.random.Generator) -> dict[str, Trial]:
@@ -58,7 +54,7 @@ def trials(takes: Sequence[Scene], talk: Array, words: Sequence[str], rng: np.ra
             replace(whole, said=[one for place, one in enumerate(whole.said) if place not in places]),
             [whole.said[place][1:] for place in places],
         ),
-        "10 s of talk comes first": Trial(joined([Scene(_levelled(talk)), whole], [0, 0]), [(0, len(talk) / RATE)]),
+        "10 s of talk comes first": Trial(joined([levelled(Scene(talk)), whole], [0, 0]), [(0, len(talk) / RATE)]),
         "a pause of 30 s": Trial(joined(takes, np.where(np.arange(len(takes)) == places[0], 30, pauses))),
         "three words were never said": Trial(replace(whole, said=unsaid)),
     }

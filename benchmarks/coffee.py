@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from conditions import KEPT, show
-from scenes import RATE
+from scenes import RATE, recordings
 
 from edlasr import Recognizer
 from edlasr.arrays import Array
@@ -62,6 +62,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("babble", type=Path, help="a recording of babble")
+    parser.add_argument("--talk", type=Path, default=Path("talk"), help="holds the folders dev and test")
     parser.add_argument("--split", choices=["dev", "test"], default="test")
     args = parser.parse_args()
     logging.disable(logging.WARNING)
@@ -73,11 +74,20 @@ def main() -> None:
         (words,) = recognizer.predict([samples], grammar=path)
         return grammar.meaning(model.numbered(words), words)[1]
 
+    def commanded(samples: Array) -> dict[str, str]:
+        commands = recognizer.commands(samples, path)
+        return commands[0].slots if len(commands) == 1 else {}
+
     rows = []
     for name, noise in {"none": None, "kitchen": args.folder / "kitchen.flac", "babble": args.babble}.items():
         own = list(orders(args.folder, args.split, noise and read(noise)))
-        rows.append([name, 100 * float(np.mean([is_accepted(decoded(samples), labels) for samples, labels in own]))])
-    show(["Noise", "Accepted by decode, %"], rows)
+        accepted = [
+            [is_accepted(slots_of(samples), labels) for samples, labels in own] for slots_of in (decoded, commanded)
+        ]
+        rows.append([name, *100 * np.mean(accepted, axis=1)])
+    false = sum(len(recognizer.commands(one, path)) for one in recordings(args.talk / args.split))
+    rows.append(["orders found in talk", "", false])
+    show(["Noise", "Accepted by decode, %", "By recognize --commands"], rows)
 
 
 if __name__ == "__main__":

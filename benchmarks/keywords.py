@@ -12,8 +12,8 @@ from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.finding import named_recordings
 from edlasr.evaluation.tradeoff import Tradeoff, measure_tradeoff, tradeoff_plot
 from edlasr.files import write_bytes
+from edlasr.listening.settings import RecognizeSettings
 from edlasr.recognition.decoding import Decoder
-from edlasr.recognition.settings import RecognizeSettings
 from edlasr.workers import Workers
 
 PLOT = Path(__file__).resolve().parents[1] / "docs" / "tradeoff.png"

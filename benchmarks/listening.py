@@ -1,26 +1,45 @@
 """Open listening with a trained model: errors beside `decode`, false words, calibration, and hard scenes."""
 
 import argparse
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
+from itertools import batched, product
 from pathlib import Path
 
 import numpy as np
 from build_conditions import SEEN
 from conditions import Conditions, show
-from scenes import NOT_SPEECH, RATE, Scene, after_bang, joined, not_speech, recordings
+from scenes import (
+    NOT_SPEECH,
+    RATE,
+    Scene,
+    after_bang,
+    clipped,
+    higher,
+    joined,
+    levelled,
+    living_room,
+    not_speech,
+    programme,
+    recordings,
+    with_gain_control,
+    with_rough_edges,
+)
 
 from edlasr import Recognizer
 from edlasr.arrays import Array
+from edlasr.audio.samples import active_power
 from edlasr.corpus.datadir import read_datadir
-from edlasr.corpus.noise import active_power
+from edlasr.corpus.tables import to_token
+from edlasr.corpus.utterance import Utterance
 from edlasr.evaluation.wer import score
-from edlasr.recognition.listening import Word
+from edlasr.listening.results import Word
 from edlasr.workers import Workers, subsample
 
-SCENE_CLIPS = 400
+SCENE_CLIPS, ROOM_CLIPS, SENTENCES = 300, 400, 200
 GENERATED = 25  # of each kind
 WORDS_JOINED, PAUSES, LONG_SNR = 40, (0.3, 1.0), 20
 
@@ -33,20 +52,27 @@ class Bench:
     data: Conditions
     split: str
     others: dict[str, list[Array]]  # talk and sounds
+    backdrops: dict[str, Array]  # talk and music
     noises: list[Array]
 
+    def noise(self, rng: np.random.Generator) -> Array:
+        return self.noises[rng.integers(len(self.noises))]
+
+    def utterances(self, condition: str = "") -> list[Utterance]:
+        return read_datadir(self.data.folder / f"{self.split}{condition}", True)
+
     def scenes(self, condition: str = "", count: int | None = None) -> list[Scene]:
-        utterances = read_datadir(self.data.folder / f"{self.split}{condition}", True)
+        utterances = self.utterances(condition)
         return [Scene.of(utterances[index]) for index in np.random.default_rng(0).permutation(len(utterances))[:count]]
 
-    def listen(self, scenes: Sequence[Scene], grammar: str | None = None) -> list[list[Word]]:
-        return [self.recognizer.recognize((scene.samples, RATE), grammar=grammar) for scene in scenes]
+    def listen(self, scenes: Sequence[Scene]) -> list[list[Word]]:
+        return [self.recognizer.recognize((scene.samples, RATE)) for scene in scenes]
 
     def decoded_wer(self, scenes: Sequence[Scene]) -> float:
         return 100 - 100 * self.recognizer.score([(one.samples, RATE) for one in scenes], [one.words for one in scenes])
 
-    def false_words(self, grammar: str | None = None) -> dict[str, list[Word]]:
-        heard = {name: self.listen(list(map(Scene, own)), grammar) for name, own in self.others.items()}
+    def false_words(self) -> dict[str, list[Word]]:
+        heard = {name: self.listen(list(map(Scene, own))) for name, own in self.others.items()}
         return {name: [word for words in own for word in words] for name, own in heard.items()}
 
     def per_hour(self, name: str, words: Sequence[Word]) -> str:
@@ -86,45 +112,78 @@ def words_and_others(bench: Bench) -> Rows:
         yield f"Calibration error: {name}", f"{error:.3f}"
 
 
-def wake_word(bench: Bench) -> Rows:
-    """The longest word wakes, and any other follows."""
-    model, rng = bench.recognizer.model_, np.random.default_rng(0)
-    wake = model.words[int(model.topology.expected_frames.argmax())]
-    grammar = f"public <command> = {wake} ({' | '.join(word for word in model.words if word != wake)});"
-    false = (bench.per_hour(*item) for item in bench.false_words(grammar).items())
-    yield "With a wake word first: false words an hour in talk; in sounds", "; ".join(false)
-    utterances = read_datadir(bench.data.folder / bench.split, True)
-    wakes = defaultdict(list)
-    for one in utterances:
-        if one.words == (wake,):
-            wakes[one.speaker].append(Scene.of(one))
-    commands = subsample([one for one in utterances if one.words != (wake,) and one.speaker in wakes], SCENE_CLIPS // 2)
-    pairs = [[rng.choice(wakes[one.speaker]), Scene.of(one)] for one in commands]
-    for snr in 50, 10:
-        sentences = [
-            joined(pair, [0.1, 0.3]).in_noise(bench.noises[rng.integers(len(bench.noises))], snr, rng) for pair in pairs
-        ]
-        decoded = bench.recognizer.predict([(one.samples, RATE) for one in sentences], grammar=grammar)
-        said = {str(number): " ".join(one.words) for number, one in enumerate(sentences)}
-        decoded_wer = score(said, dict(zip(said, map(" ".join, decoded), strict=True))).wer
-        figures = joined_figures(decoded_wer, wer(sentences, bench.listen(sentences, grammar)))
-        yield f"A wake word and a command at {snr} dB: WER of decode; of recognize", figures
+def sentences(bench: Bench) -> Rows:
+    """A grammar of twelve patterns, with three to five places that each allow two words. The noise is at 30 dB."""
+    rng, words = np.random.default_rng(0), bench.recognizer.model_.words
+    patterns = [rng.choice(words, (3 + number % 3, 2), replace=False).tolist() for number in range(12)]
+    grammar = "public <command> = {};".format(" | ".join(" ".join(f"({a} | {b})" for a, b in one) for one in patterns))
+    allowed = {sentence for one in patterns for sentence in product(*one)}
+    takes = defaultdict(list)
+    for one in bench.utterances():
+        takes[one.words[0]].append(one)
+
+    def heard(said: tuple[str, ...]) -> list[str]:
+        """One speaker says them, as far as the corpus allows."""
+        speaker = takes[said[0]][rng.integers(len(takes[said[0]]))].speaker
+        choices = [[one for one in takes[word] if one.speaker == speaker] or takes[word] for word in said]
+        clips = [levelled(Scene.of(own[rng.integers(len(own))]).trimmed()) for own in choices]
+        scene = joined(clips, rng.uniform(0.05, 0.6, len(clips))).padded(1, 1.5).in_noise(bench.noise(rng), 30, rng)
+        return [to_token(one.text) for one in bench.recognizer.commands((scene.samples, RATE), grammar)]
+
+    right, headless, changed = [], [], []
+    for number in range(SENTENCES):
+        said = tuple(str(rng.choice(place)) for place in patterns[number % len(patterns)])
+        right.append(heard(said) == ["_".join(said)])
+        place = rng.integers(len(said))
+        for results, wrong in (
+            (headless, said[1:]),
+            (changed, (*said[:place], str(rng.choice(words)), *said[place + 1 :])),
+        ):
+            if wrong not in allowed:
+                results.append(not heard(wrong))
+    yield "Sentences of three to five words that are right, %", 100 * float(np.mean(right))
+    refused = joined_figures(100 * np.mean(headless), 100 * np.mean(changed))
+    yield "Refused, %: with no first word; with another known word in one place", refused
+
+
+def living_rooms(bench: Bench) -> Rows:
+    """Each speaker's words, 1.5 s apart. The score is 100 less the WER. English has several speakers in each room."""
+    rng, by_speaker = np.random.default_rng(0), defaultdict(list)
+    for one in subsample(bench.utterances(), ROOM_CLIPS):
+        by_speaker[one.speaker].append(one)
+    clips = [levelled(Scene.of(own[place])) for own in by_speaker.values() for place in rng.permutation(len(own))]
+    for name, snrs in ("talk", (np.inf, 20, 10)), ("music", (20, 10)):
+        scores = []
+        for snr in snrs:
+            rooms = [
+                living_room(own, bench.backdrops[name], snr, rng) for own in batched(clips, WORDS_JOINED, strict=False)
+            ]
+            scores.append(100 - wer(rooms, bench.listen(rooms)))
+        yield f"Living room: {'quiet; ' * (name == 'talk')}{name} at 20 dB; at 10 dB", joined_figures(*scores)
+
+
+def costs(bench: Bench) -> Rows:
+    talk = bench.backdrops["talk"][: 300 * RATE] / 20
+    bench.listen([Scene(talk[: 10 * RATE])])
+    began = time.process_time()
+    bench.listen([Scene(talk)])
+    yield "Listening to talk, % of a core", 100 * (time.process_time() - began) * RATE / len(talk)
 
 
 def hard_scenes(bench: Bench) -> Rows:
     rng, clips = np.random.default_rng(0), bench.scenes(count=SCENE_CLIPS)
-    talk = bench.others["talk"]
-
-    def noise() -> Array:
-        return bench.noises[rng.integers(len(bench.noises))]
-
+    noise = partial(bench.noise, rng)
     kinds = {
         "between pauses in faint noise": [one.padded(0.8, 0.3).in_noise(noise(), 30, rng) for one in clips],
         "with a bang 0.5 s before the word": [
             after_bang(one, 0.5, rng.uniform(0, 20), rng).in_noise(noise(), 40, rng) for one in clips
         ],
-        "over one other talker at 10 dB": [
-            one.padded(1, 1).in_noise(talk[rng.integers(len(talk))], 10, rng) for one in clips
+        "with a click at one edge and a cut at the other": [with_rough_edges(one, rng) for one in clips],
+        "with peaks clipped by 10 dB": [clipped(one, 10) for one in clips],
+        "in a voice 25% higher": [higher(one, 1.25) for one in clips],
+        "with a gain that rises 30 dB/s in pauses": [
+            with_gain_control(joined(list(map(levelled, own)), [1] * len(own)).in_noise(noise(), 25, rng))
+            for own in batched(clips, WORDS_JOINED, strict=False)
         ],
     }
     for name, scenes in kinds.items():
@@ -159,24 +218,27 @@ def long_recordings(bench: Bench) -> Rows:
 
 
 def main() -> None:
-    groups = {one.__name__: one for one in (words_and_others, wake_word, hard_scenes, long_recordings)}
+    groups = {
+        one.__name__: one for one in (words_and_others, sentences, living_rooms, hard_scenes, long_recordings, costs)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("conditions", type=Path, nargs="+", help="folders that build_conditions.py wrote")
-    parser.add_argument("--presets", nargs="+", default=["best", "hybrid"])
+    parser.add_argument("--presets", nargs="+", default=["best", "pretrained"])
     parser.add_argument(
         "--noises", type=Path, default=Path("noises"), help="dev uses the first halves, test the second"
     )
-    for name in "talk", "sounds":
+    for name in "talk", "sounds", "music":
         parser.add_argument(f"--{name}", type=Path, default=Path(name), help="holds the folders dev and test")
     parser.add_argument("--split", choices=["dev", "test"], default="test")
     parser.add_argument("--only", nargs="+", choices=groups, default=groups)
     args = parser.parse_args()
     others = {name: recordings(getattr(args, name) / args.split) for name in ("talk", "sounds")}
+    backdrops = {name: programme(getattr(args, name) / args.split) for name in ("talk", "music")}
     noises = [np.array_split(noise, 2)[args.split == "test"] for noise in recordings(args.noises)]
     columns = {}
     for folder, preset in product(args.conditions, args.presets):
         data = Conditions(folder, Workers())
-        bench = Bench(Recognizer.load(data.model_file(preset)), data, args.split, others, noises)
+        bench = Bench(Recognizer.load(data.model_file(preset)), data, args.split, others, backdrops, noises)
         columns[f"{folder.name}, {preset}"] = dict(row for name in args.only for row in groups[name](bench))
     names = next(iter(columns.values()))
     show(["", *columns], [[name, *(column[name] for column in columns.values())] for name in names])

@@ -52,7 +52,7 @@ def takes_of(data: Conditions, task: str) -> list[Utterance]:
 
 
 def model_of(data: Conditions, task: str) -> Model:
-    kept = data.folder / KEPT / f"pretrained, {task}.model"
+    kept = data.folder / KEPT / f"pretrained_{task}.model"
     if not kept.exists():
         takes, began = takes_of(data, task), time.perf_counter()
         Saved(train(takes, {}, TrainSettings("pretrained"), data.workers)).save(kept)

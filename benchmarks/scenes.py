@@ -9,9 +9,9 @@ from scipy.signal import lfilter
 
 from edlasr.arrays import Array
 from edlasr.audio.reading import read_audio
-from edlasr.audio.samples import resample
+from edlasr.audio.samples import active_power, resample
 from edlasr.corpus.finding import audio_files
-from edlasr.corpus.noise import active_power, add_noise
+from edlasr.corpus.noise import add_noise
 from edlasr.corpus.utterance import Utterance
 
 RATE = 8000
@@ -40,10 +40,14 @@ class Scene:
     def in_noise(self, noise: Array, snr: float, rng: np.random.Generator) -> Scene:
         return Scene(add_noise(self.samples, RATE, noise, snr, rng), self.said)
 
-    def trimmed(self) -> Scene:
-        """Without what lies 25 dB under the peak at either end."""
+    def loud_span(self) -> tuple[int, int]:
+        """The first and the last sample that lie within 25 dB of the peak."""
         power = np.convolve(np.square(self.samples), np.ones(160), "same")
         first, last = np.flatnonzero(power >= power.max() / 300)[[0, -1]]
+        return int(first), int(last)
+
+    def trimmed(self) -> Scene:
+        first, last = self.loud_span()
         return Scene(self.samples[first : last + 1], [(word, 0, (last - first) / RATE) for word in self.words])
 
 
@@ -54,6 +58,55 @@ def joined(scenes: Sequence[Scene], pauses: Sequence[float]) -> Scene:
         said += [(word, time + start, time + end) for word, start, end in scene.said]
         time += len(parts[-1]) / RATE
     return Scene(np.concatenate(parts), said)
+
+
+def programme(folder: Path) -> Array:
+    """The folder's recordings without a break, each at an active power of 1."""
+    return np.concatenate([one / np.float32(np.sqrt(active_power(one, RATE))) for one in recordings(folder)])
+
+
+def living_room(words: Sequence[Scene], backdrop: Array, snr: float, rng: np.random.Generator) -> Scene:
+    """The words 1.5 s apart, over an excerpt of a `programme`. The SNR compares active levels."""
+    scene = joined(words, [1.5] * len(words)).padded(1.5, 0)
+    excerpt = backdrop.take(rng.integers(len(backdrop)) + np.arange(len(scene.samples)), mode="wrap")
+    level = np.mean([active_power(one.samples, RATE) for one in words])
+    return Scene(np.float32(scene.samples + excerpt * np.sqrt(level / 10 ** (snr / 10))), scene.said)
+
+
+def levelled(scene: Scene) -> Scene:
+    return Scene(scene.samples * np.float32(0.05 / np.sqrt(active_power(scene.samples, RATE))), scene.said)
+
+
+def with_rough_edges(scene: Scene, rng: np.random.Generator) -> Scene:
+    """As recorded with a button: a click at one end, and the other end cut close to the word."""
+    first, last = scene.loud_span()
+    samples, margin = scene.samples.copy(), round(rng.uniform(-0.02, 0.06) * RATE)
+    click = bang(rng)[: RATE // 20] * np.abs(samples).max() * 10 ** (rng.uniform(-6, 10) / 20)
+    samples = samples[: last + margin] if (opens := rng.random() < 0.5) else samples[max(first - margin, 0) :]
+    if (first if opens else len(scene.samples) - last) < 2 * len(click):  # a tight take needs room for it
+        samples = np.pad(samples, (RATE // 6, 0) if opens else (0, RATE // 6))
+        samples += np.float32(np.abs(samples).max() / 1000 * rng.standard_normal(len(samples)))
+    samples[slice(len(click)) if opens else slice(-len(click), None)] += click
+    return Scene(samples, [(word, 0, len(samples) / RATE) for word in scene.words])
+
+
+def clipped(scene: Scene, decibels: float) -> Scene:
+    limit = np.abs(scene.samples).max() * np.float32(10 ** (-decibels / 20))
+    return Scene(scene.samples.clip(-limit, limit), scene.said)
+
+
+def higher(scene: Scene, factor: float) -> Scene:
+    said = [(word, start / factor, end / factor) for word, start, end in scene.said]
+    return Scene(resample(scene.samples, round(RATE * factor), RATE), said)
+
+
+def with_gain_control(scene: Scene) -> Scene:
+    """The gain falls at once for a loud sound, and rises by 30 dB a second after it, by 25 dB at most."""
+    hop = RATE // 100
+    frames = np.pad(scene.samples, (0, -len(scene.samples) % hop)).reshape(-1, hop)
+    levels, decay = 10 * np.log10(np.square(frames).mean(axis=1) + 1e-12), 0.3 * np.arange(len(frames))
+    followed = np.maximum(np.maximum.accumulate(levels + decay) - decay, levels.max() - 25)
+    return Scene(np.float32(frames * 0.05 * 10 ** (-followed[:, None] / 20)).ravel(), scene.said)
 
 
 def recordings(folder: Path) -> list[Array]:
