@@ -38,7 +38,7 @@ from edlasr.workers import ONE_WORKER, Workers
 
 NETWORKS, HIDDEN, DECAY, EPOCHS = 8, 32, 0.005, 50  # their log odds are averaged
 # What a row counts for. Together with the bias, these set the operating point at the default threshold.
-TRUE_WEIGHTS = {"clean": 3, "noisy": 2, "between pauses": 2, "bang": 2, "over talk": 2, "sentences": 2.5}
+TRUE_WEIGHTS = {"clean": 3, "noisy": 5, "between pauses": 2, "bang": 2, "over talk": 2, "sentences": 2.5}
 FALSE_WEIGHTS = {
     "talk": 10,
     "sounds": 10,
@@ -52,7 +52,7 @@ FALSE_WEIGHTS = {
 }
 UNKNOWN_WEIGHT, WAKE_WEIGHT = 0.5, 10  # the last is a factor on all false words, where the model has only one
 SYNTHETIC_FOREIGN_WEIGHT = 1.0  # those words are in the very voices that the model knows
-BIAS = {"best": -0.7, "paper": -0.5, "hybrid": -0.7, "pretrained": -1.0}
+BIAS = {"best": -1.1, "paper": -0.5, "hybrid": -0.7, "pretrained": -1.0}
 FOLDS = 3
 NETWORK_EPOCHS = 30  # of a hybrid trial, to save time
 MISSED = 0.1  # the share of true words that are left in the backdrop, as those would be that the verifier misses

@@ -14,6 +14,7 @@ from scenes import RATE, Scene, joined, levelled, recordings
 
 from edlasr.corpus import synth
 from edlasr.corpus.datadir import read_datadir
+from edlasr.corpus.noise import through_channel
 from edlasr.corpus.tables import to_token
 from edlasr.corpus.utterance import Utterance, Waveform
 from edlasr.workers import ONE_WORKER
@@ -184,7 +185,8 @@ def scenes_of(trial: Trial, args: argparse.Namespace, rng: np.random.Generator) 
 
     for scene in sample(trial.dev, count):
         yield "clean", scene
-        yield "noisy", noisy(scene.padded(0.2, 0.2), 4, 16)
+        heard = Scene(through_channel(scene.samples, RATE), scene.said) if rng.random() < 0.5 else scene
+        yield "noisy", noisy(heard.padded(*rng.uniform(0, 0.2, 2)), 4, 16)
     for scene in sample(trial.dev, count // 3):
         yield "between pauses", noisy(scene.padded(1.5, 1), 10, 50)
     for scene in sample(own, count // 6):

@@ -10,6 +10,8 @@ from edlasr.features.frontend import BANDS, ENERGY, FRAMES_PER_SECOND
 QUIET_SHARE = 0.25
 SMOOTHING_FRAMES = 7
 SUSTAINED_FRAMES, HEADROOM_DB = 8, 7.0
+LIMIT_DB = 12.0  # over the sustained peak: the syllables of a short word stay under this
+ONSET_FRAMES = 2  # a bang peaks within these, and a syllable later
 BANG_DB, APART_DB, BANG_FRAMES = 9.0, 15.0, 25  # a bang peaks this far over the speech, and soon lies this far under it
 MIN_SOUND_DB = 5.0
 SPEECH_RISE_DB = 12.0
@@ -51,17 +53,18 @@ def sustained_peak(levels: Array) -> float:
 def without_bangs(spectrum: Array) -> Array:
     """The models expect speech to be the loudest sound, so whatever rises far over the sustained peak is turned down.
 
-    Where it is also brief, and apart from the speech, the quietest frames take its place.
+    Where it is also sudden and brief, and apart from the speech, the quietest frames take its place.
     """
     energy = spectrum[:, ENERGY]
     sustained, peak = sustained_peak(energy), int(energy.argmax())
     faint = np.flatnonzero(energy < sustained - APART_DB / DB)
     start, end = faint[faint < peak].max(initial=-1) + 1, faint[faint > peak].min(initial=len(energy))
-    if DB * (energy[peak] - sustained) > BANG_DB and end - start <= min(BANG_FRAMES, len(energy) // 3):
+    is_brief = peak - start <= ONSET_FRAMES and end - start <= min(BANG_FRAMES, len(energy) // 3)
+    if is_brief and DB * (energy[peak] - sustained) > BANG_DB:
         spectrum = spectrum.copy()
         spectrum[start:end] = spectrum[np.resize(quiet_frames(energy, QUIET_SHARE)[::-1], end - start)]
         energy = spectrum[:, ENERGY]
-    ceiling = np.float32(min(sustained + HEADROOM_DB / DB, energy.max()))
+    ceiling = np.float32(min(sustained + LIMIT_DB / DB, energy.max()))
     return spectrum - np.maximum(energy, ceiling)[:, None]
 
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edlasr.acoustic.protocol import StateScorer
 from edlasr.arrays import Array, sigmoid
 from edlasr.audio.silence import Gaps, has_noise_floor
 from edlasr.corpus.utterance import MIN_CLIP_SECONDS
 from edlasr.features.frontend import FRAMES_PER_SECOND
 from edlasr.features.levels import prominence, without_bangs, without_tails
 from edlasr.hmm.graph import Words, one_word_of, word_loop
-from edlasr.hmm.search import NO_PATH, Search, leaders, search, stretch
+from edlasr.hmm.search import NO_PATH, Search, leaders, merged_scores, search, stretch
 from edlasr.hmm.topology import SILENCE
 from edlasr.listening.endpoints import Lead, Stretch
 from edlasr.listening.graph import listening_graph
@@ -21,6 +22,7 @@ from edlasr.recognition.decoding import Decoder
 
 RIVALS = 5  # of each word, which the full models score
 SEARCH_NBEST, SEARCH_BEAM = 3, 70.0
+FINALIST_BEAM, HOPELESS_LOG_ODDS = 100.0, -6.0
 MARGIN_FRAMES = 25  # of the silence around a word, which its rivals may take
 TIGHT_SECONDS, PAUSE_SECONDS, PAUSE_DB = 0.5, 0.1, -55.0
 
@@ -111,17 +113,36 @@ class Hearer:
             if not len(fitting):
                 continue
             totals = contest.scores[fitting] + [self._prior(string, place, words[one]) for one in fitting]
-            shares = posteriors_of(self.acoustic, totals, contest.scores[fitting].max() - contest.silence_score)
-            order = np.argsort(-shares, kind="stable")
-            posteriors = {words[fitting[one]]: float(shares[one]) for one in order}
+            gain = contest.scores[fitting].max() - contest.silence_score
+            posteriors = self._posteriors([words[one] for one in fitting], totals, gain)
 
-            path = contest.path(fitting[order[0]])
+            path = contest.path(fitting[totals.argmax()])
             span, own_states = path.spans[0] + frames.start, path.states[slice(*path.spans[0])]
             own_frames, word = np.arange(*span), next(iter(posteriors))
             own_scores = scores[own_frames, own_states]
             measures = evidence.measure(word, own_frames, states[own_states], own_scores, posteriors[word])
-            searched = string[place] if string else None
-            yield span, Hypothesis(0, 0, posteriors, measures, self.verifier.log_odds(measures), searched)
+            log_odds, searched = self.verifier.log_odds(measures), string[place] if len(string) > 1 else None
+            if len(places) == 1 and log_odds > HOPELESS_LOG_ODDS:
+                totals = self._with_finalists(scorer, [words[one] for one in fitting], totals)
+                posteriors = self._posteriors([words[one] for one in fitting], totals, gain)
+            yield span, Hypothesis(0, 0, posteriors, measures, log_odds, searched)
+
+    def _posteriors(self, words: Sequence[int], scores: Array, gain: float) -> dict[int, float]:
+        shares = posteriors_of(self.acoustic, scores, gain)
+        return {words[place]: float(shares[place]) for place in np.argsort(-shares, kind="stable")}
+
+    def _with_finalists(self, scorer: StateScorer, words: Sequence[int], scores: Array) -> Array:
+        """As in decoding, close rivals for a lone word are each scored under their own fit."""
+        options = self.model.settings.vts
+        places = leaders(scores, options.finalists, FINALIST_BEAM)
+        if len(places) == 1:
+            return scores
+        finalists = [(words[place],) for place in places]
+        own = [
+            search(one_word_of(1), self.topology.subset(word), scorer.fitted_to(word).scores(word)).scores[0]
+            for word in finalists
+        ]
+        return merged_scores(scores, places, np.array(own))
 
     def _leading_words(self, scores: Array) -> Words:
         contest = search(one_word_of(self.background + 1), self.topology, scores)
