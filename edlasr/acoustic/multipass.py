@@ -1,14 +1,14 @@
 """Multi-pass decoding of one utterance with model-domain VTS: ever finer models of ever fewer strings.
 
 1. The distortion is estimated on a model of any speech, which needs no guess at the words.
-2. The fast-match models search the whole graph.
+2. The fast-match models search the whole graph. Among many lone words, coarser ones first pick those to search.
 3. The full models search the part of it that the best strings use.
 4. Close finalists for a lone word are each scored under the distortion that suits them best, so that none is favoured.
    Strings differ too little for that, and share one further step of estimation before the third pass instead.
 """
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,12 +21,16 @@ from edlasr.compensation.model_set import ModelSet
 from edlasr.compensation.model_vts import Distortion
 from edlasr.compensation.options import VtsOptions
 from edlasr.compensation.passes import Pass, compensate_and_search, noisy_scores
+from edlasr.gmm.coarse import MERGED, first_states
 from edlasr.gmm.models import WordModels
 from edlasr.gmm.scoring import expand
 from edlasr.hmm.graph import WordGraph, Words, list_of, one_word_of, renumbered, vocabulary_of, word_loop
 from edlasr.hmm.search import Search, leaders, merged_scores, search
 
 FITTING_STEPS = 2
+# Among this many words, the coarse models keep this factor times the root of their number. With fewer they save no
+# time. Chosen on the Arabic dev speakers, and on 208 and 2,000 synthetic words.
+MANY_WORDS, KEPT_FACTOR = 64, 2.6
 SPEECH_PENALTY = 30.0  # for each burst of speech, where an utterance may hold several
 
 
@@ -77,11 +81,6 @@ class MultiPass:
             )
         return distortion
 
-    @cached_property
-    def fast_scores(self) -> Array:
-        """Of the fast-match models' states, without any added scores."""
-        return noisy_scores(self.models.fast_match, self.frames, self.distortion)
-
     def rough_scores(self) -> Array:
         """With `scores`, this makes a `StateScorer`."""
         scores = noisy_scores(self.models.fast_match, self.frames, self.distortion)
@@ -93,9 +92,39 @@ class MultiPass:
 
     @cached_property
     def fast_match(self) -> Search:
+        """Among many lone words, it has only those that the coarse models keep."""
         pruning = max(self.options.shortlist, self.nbest), np.inf if self.nbest else self.options.shortlist_beam
-        scores = self.fast_scores if self.added is None else self.fast_scores + self.added.of_states(slice(None))
-        return search(self.graph, self.models.fast_match.topology, scores, *pruning)
+        if not self._has_many_words:
+            return search(self.graph, self.models.fast_match.topology, self.rough_scores(), *pruning)
+        assert self.graph.strings is not None
+        strings = [self.graph.strings[place] for place in self._survivors.tolist()]
+        words, graph = self.graph.select(strings)
+        models = self.models.fast_match.subset(words)
+        done = compensate_and_search(models, self.frames, self.distortion, graph, added=self._added_for(words))
+        return replace(done.found, strings=strings)
+
+    @property
+    def _has_many_words(self) -> bool:
+        return self.graph.is_one_word and len(self.graph.arcs) >= MANY_WORDS
+
+    @cached_property
+    def _coarse_scores(self) -> Array:
+        """Of each word of the graph, on the scale of all the frames."""
+        models = self.models.coarse
+        sampled = np.minimum(np.arange(MERGED // 2, len(self.frames) + MERGED // 2, MERGED), len(self.frames) - 1)
+        scores = noisy_scores(models, self.frames[sampled], self.distortion)
+        if self.added is not None:
+            topology = self.models.fast_match.topology
+            runs = np.append(first_states(topology), len(topology.stay))
+            scores += self.added.of_states((runs[:-1] + runs[1:]) // 2)[sampled]
+        return MERGED * search(self.graph, models.topology, scores).scores
+
+    @cached_property
+    def _survivors(self) -> Array:
+        """Their places in the graph."""
+        scores = self._coarse_scores
+        count = max(round(KEPT_FACTOR * len(scores) ** 0.5), 2 * self.nbest, self.options.shortlist)
+        return leaders(scores, count, np.inf)
 
     def fitted_to(self, string: Words) -> MultiPass:
         fitted = copy(self)
@@ -170,7 +199,12 @@ class MultiPass:
         return merged_scores(full.found.scores, places, as_float32(own))
 
     def result(self) -> DecodingResult:
-        return DecodingResult.of(self.fast_match) if len(self.shortlist) == 1 else self.rescored()
+        result = DecodingResult.of(self.fast_match) if len(self.shortlist) == 1 else self.rescored()
+        if not self._has_many_words:
+            return result
+        assert self.graph.strings is not None
+        scores = merged_scores(self._coarse_scores, self._survivors, result.scores)
+        return replace(result, strings=self.graph.strings, scores=scores)
 
     def rescored(self) -> DecodingResult:
         first, (words, full), scores = self.fast_match, self.full, self.final_scores

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from edlasr.archive import require_shapes
 from edlasr.arrays import Array, as_float32
 from edlasr.compensation.distortion import Prior
 from edlasr.features.cepstra import CEPSTRA, FEATURES
+from edlasr.gmm.coarse import coarse
 from edlasr.gmm.models import WordModels
 
 PRIOR_SHAPES = {"channel": (CEPSTRA,), "channel_precision": (CEPSTRA,), "noise_variance": (FEATURES,)}
@@ -24,6 +26,10 @@ class ModelSet:
     words: WordModels
     prior: Prior
     drift: Array
+
+    @cached_property
+    def coarse(self) -> WordModels:
+        return coarse(self.fast_match)
 
     def to_arrays(self) -> dict[str, Array]:
         arrays = self.words.to_arrays("hmms") | self.speech.to_arrays("speech") | self.fast_match.to_arrays("sketch")

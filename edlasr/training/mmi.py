@@ -145,7 +145,7 @@ def boosted_posteriors(scores: Array, errors: Array) -> Array:
 def _with_competitors(truth: Words, found: Search) -> tuple[list[Words], Array]:
     """The true string and then those competitors that matter, with the word errors of each."""
     if found.graph.is_one_word:
-        errors = as_float32(np.arange(len(found.scores)) != truth[0])
+        errors = as_float32([one != truth for one in found.strings])
     else:
         errors = as_float32([edit_distance(truth, one)["total"] if truth else len(one) for one in found.strings])
     shares = boosted_posteriors(found.scores, errors) * (errors > 0)
