@@ -13,6 +13,7 @@ from edlasr.acoustic.protocol import AcousticModel, DecodingResult
 from edlasr.arrays import Array
 from edlasr.audio.silence import quiet_frames
 from edlasr.compensation.environment import Parameters
+from edlasr.compensation.room import decay_rate
 from edlasr.corpus.utterance import MAX_CLIP_SECONDS
 from edlasr.errors import UserError, blame, require_choice
 from edlasr.features.frontend import ENERGY, FRAMES_PER_SECOND
@@ -28,10 +29,11 @@ from edlasr.workers import Workers, batched
 MAX_SPEAKER_UTTERANCES = 300  # a speaker with more is adapted to in parts, so memory stays flat
 IDS_SHOWN = 5
 
-# An utterance holds more speech than its graph allows if enough loud frames lie outside its words or those are
-# drawn out, and if a free loop of words then finds more of them. Levels are log energies.
-LOUD_RANGE, LOUD_OVER_NOISE, MIN_LOUD_FRAMES = 3.5, 2.3, 15
-MAX_STRETCH, SPARE_FRAMES = 1.2, 20
+# An utterance holds more speech than its graph allows if enough new sound lies outside its words or is spread over them
+# too widely, and if a free loop of words then finds more of them. A room's tail is no new sound.
+# Levels are log energies.
+LOUD_RANGE, LOUD_OVER_NOISE, MIN_NEW_FRAMES, LONGEST_T60 = 3.5, 2.3, 6, 1.5
+MAX_STRETCH, SPARE_FRAMES = 1.0, 10
 LOOP_PENALTY = 250.0
 
 log = logging.getLogger(__name__)
@@ -106,9 +108,12 @@ class Decoder:
         energy, expected = spectrum[:, ENERGY], self.model.topology.expected_frames
         quiet, spans = energy[quiet_frames(energy, 0.2)], result.spans.tolist()
         is_loud = energy > max(quiet.sum() / len(quiet) + LOUD_OVER_NOISE, -LOUD_RANGE)
-        outside = np.count_nonzero(is_loud) - sum(np.count_nonzero(is_loud[start:end]) for start, end in spans)
+        decay = decay_rate(np.array(LONGEST_T60)) * np.arange(len(energy))
+        is_new = is_loud & (energy + decay >= np.maximum.accumulate(energy + decay))  # more than any echo could be
+        inside = [np.flatnonzero(is_new[start:end]) for start, end in spans]
+        outside = np.count_nonzero(is_new) - sum(map(len, inside))
         longest = sum(expected[word] for word in result.words) * MAX_STRETCH + SPARE_FRAMES
-        if outside < MIN_LOUD_FRAMES and sum(end - start for start, end in spans) <= longest:
+        if outside < MIN_NEW_FRAMES and sum(np.ptp(own) for own in inside if len(own)) <= longest:
             return False
         free = self.acoustic.decode(spectrum, word_loop(len(self.model.words), LOOP_PENALTY))
         return len(free.words) > len(result.words)

@@ -7,9 +7,12 @@ import pytest
 import soundfile
 
 from edlasr import Recognizer
+from edlasr.audio.samples import resample
 from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.noise import add_noise
+from edlasr.corpus.rooms import generate_response
 from edlasr.corpus.tables import read_table
+from edlasr.recognition import decoding
 
 GRAMMAR = """#JSGF V1.0;
 grammar desk;
@@ -87,6 +90,13 @@ def test_a_grammar_over_isolated_word_models(best, models, unseen, tmp_path, edl
 def test_listening_follows_a_grammar_across_pauses(pause, best, unseen):
     said = ["window", "zoom in", "no", "window", "007"]
     assert [one.word for one in best.recognize(spoken(unseen, said, pause)[0], grammar=GRAMMAR)] == said
+
+
+def test_a_rooms_echo_is_no_extra_speech(trained, unseen, rng, monkeypatch):
+    monkeypatch.setattr(decoding, "LOOP_PENALTY", 0.0)  # so that a second search would find words in the echo
+    decoder, room = decoding.Decoder.of(trained["paper"]), resample(*generate_response(1.0, -6.0, rng), 8000)
+    spectra = [trained["paper"].front_end.spectrum(np.convolve(clip, room), 8000) for clip in unseen.clean[:48]]
+    assert sum(decoder.leaves_speech_out(one, decoder.decode(one)) for one in spectra) <= 2
 
 
 def test_half_a_sentence_gives_nothing(best, unseen):
