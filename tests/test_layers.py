@@ -32,7 +32,7 @@ def test_each_folder_imports_only_from_those_before_it():
             assert not set(re.findall(r"from edlasr\.(\w+)", path.read_text())) & set(LAYERS[place + 1 :]), path
 
 
-def test_no_code_above_the_acoustic_models_asks_for_their_kind():
+def test_only_training_and_edl_import_a_kind_of_acoustic_model():
     for layer in set(LAYERS[LAYERS.index("recognition") :]) - {"edl"}:  # it has an objective for each domain
         for path in (Path(edlasr.__file__).parent / layer).glob("*.py"):
             assert set(re.findall(r"from edlasr\.acoustic\.(\w+)", path.read_text())) <= {

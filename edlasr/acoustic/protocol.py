@@ -1,4 +1,4 @@
-"""What every kind of acoustic model offers. No code above this folder asks which kind it holds."""
+"""What every kind of acoustic model offers. Decoding, alignment and listening use nothing else."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

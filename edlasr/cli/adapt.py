@@ -8,7 +8,6 @@ from edlasr.cli.usage import Reads, Usage, Writes, usage_with_model
 from edlasr.edl.settings import ADDITIONS, METHODS, PARAMETERS, PUBLISHED_WORDS, WORDS, AdaptSettings
 from edlasr.errors import blame
 from edlasr.files import check_outputs
-from edlasr.training.settings import COMPENSATIONS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +16,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "data", type=Reads, nargs="+", metavar="DATA", help=f"from speakers that the model has not heard: {SPEECH}"
     )
     parser.add_argument("-o", "--output", required=True, type=Writes, metavar="ENV")
-    parser.add_argument("--compensation", choices=COMPENSATIONS[1:], help="default: the model's")
     parser.add_argument("--method", choices=METHODS, help="vts is Moreno's maximum-likelihood estimate; default: edl")
     parser.add_argument("--published", action="store_true", help="EDL as its paper has it, with no addition")
     for flag, text in ("--add", "with --published, switch on"), ("--omit", f"switch off, of {', '.join(ADDITIONS)}"):
@@ -67,8 +65,6 @@ def run(args: argparse.Namespace) -> None:
     settings = settings_from(args, AdaptSettings)
     model = Saved.load(args.model).model
     workers = workers_from(args)
-    with blame(args.model):
-        model.require_compensation(settings.compensation or model.acoustic.environment_domain)
     sources: list[Source] = []
     for path in args.data:
         speech = read_speech(path, model.front_end, True, args.allow_pipes)

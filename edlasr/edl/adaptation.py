@@ -33,8 +33,7 @@ OBJECTIVES: dict[str, Callable[[Any, WordGraph, frozenset[str]], Objective]] = {
 
 
 def adapt(model: Model, clips: Sequence[Clip], settings: AdaptSettings, workers: Workers) -> Environment:
-    compensation = settings.compensation or model.acoustic.environment_domain
-    model.require_compensation(compensation)
+    compensation = model.acoustic.environment_domain
     if compensation != "feature" and (settings.published or settings.method == "vts"):
         raise UserError("EDL as published, and the method vts, compensate features: train with --preset paper")
     if len(clips) < 2:

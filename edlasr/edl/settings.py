@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from edlasr.errors import UserError, require_choice, require_number, require_whole
-from edlasr.training.settings import COMPENSATIONS, MAX_WORDS
+from edlasr.training.settings import MAX_WORDS
 
 PARAMETERS = (
     "noise",
@@ -46,8 +46,6 @@ class AdaptSettings:
 
     Attributes
     ----------
-    compensation
-        The domain that the environment is learnt in. By default the model chooses.
     iterations
         Passes of MCE/GPD. With none, the result is the maximum-likelihood start, unchecked.
     words
@@ -72,7 +70,6 @@ class AdaptSettings:
         Additions to switch on, and off.
     """
 
-    compensation: str | None = None
     iterations: int = 10
     words: int | None = None
     slope: float = 2.0
@@ -88,7 +85,6 @@ class AdaptSettings:
     omit: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        require_choice("compensation", self.compensation, (None, *COMPENSATIONS[1:]))
         require_whole("iterations", self.iterations, 0, 1000)
         require_whole("words", self.word_count, 1, MAX_WORDS)
         require_number("slope", self.slope, 0.001, 1000)

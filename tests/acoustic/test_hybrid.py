@@ -8,6 +8,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import soundfile
+from kaldialign import edit_distance
 
 from edlasr import NetworkOptions, Recognizer, UserError
 from edlasr.acoustic.network import network_input
@@ -151,12 +152,18 @@ def test_environments_and_enrolment(hybrid, unseen, tmp_path):
         again.enroll(unseen.clean[:18:6], ["new"] * 3)
 
 
-def test_connected_words(strings, string_models):
+def test_the_network_removes_errors_in_strings(strings, unseen, rng):
     hybrid = Recognizer("hybrid", epochs=5, network=NetworkOptions(width=64, epochs=60), sample_rate=8000)
-    hybrid.fit(strings.clean[:100], strings.said[:100])
-    assert hybrid.score(strings.noisy[100:], strings.said[100:]) >= string_models["best"].score(
-        strings.noisy[100:], strings.said[100:]
-    )
+    model = hybrid.fit(strings.clean[:100], strings.said[:100]).model_
+    muted = replace(model, acoustic=replace(model.acoustic, network=replace(model.acoustic.network, weight=0.0)))
+    clips = [add_noise(clip, 8000, unseen.noise, 0, rng) for clip in strings.clean[100:] * 3]
+    spectra = [model.front_end.spectrum(clip, 8000) for clip in clips]
+
+    def errors(own):
+        heard = [own.transcript(Decoder.of(own).decode(one).words).split() for one in spectra]
+        return sum(edit_distance(*pair)["total"] for pair in zip(strings.said[100:] * 3, heard, strict=True))
+
+    assert errors(model) < 0.9 * errors(muted)
 
 
 def test_a_recorded_noise_in_training_helps_in_that_noise(unseen, tmp_path, rng):

@@ -39,16 +39,7 @@ def test_the_number_of_jobs_changes_nothing(options, data, tmp_path, edlasr):
 def test_combinations_that_a_model_cannot_serve(models, data, tmp_path, edlasr):
     decode = ["decode", models["paper"], data / "test", "-o", tmp_path / "hyp"]
     edlasr(*decode, "--compensation", "model", fails="--preset best")
-    edlasr(
-        "adapt",
-        models["best"],
-        data / "dev",
-        "-o",
-        tmp_path / "env",
-        "--compensation",
-        "feature",
-        fails="--preset paper",
-    )
+    edlasr("adapt", models["best"], data / "dev", "-o", tmp_path / "env", "--published", fails="--preset paper")
     edlasr("adapt", models["best"], data / "dev", "-o", tmp_path / "env", "--iterations", 0)
     edlasr(*decode, "--env", tmp_path / "env", fails="learnt for another model")
     edlasr(*decode, "--env", models["paper"], fails="this is an edlasr model file")
