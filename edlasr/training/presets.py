@@ -79,20 +79,17 @@ class Preset:
         in_order = sorted(
             (replace(one, spectrum=_own_columns(one.spectrum)) for one in examples), key=lambda one: one.words
         )
-        takes = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
-        data, cleaner = takes, takes.cleaner_half
-        augmenter, between_pauses = None, graph.is_one_word
+        data = takes = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
+        augmenter, rng, between_pauses = None, np.random.default_rng(settings.seed), graph.is_one_word
         if self.augments:
-            rng, sources = np.random.default_rng(settings.seed), cleaner.examples
+            sources = takes.cleaner_half.examples
             augmenter = Augmenter.build(
                 [one.spectrum for one in sources], list(map(_own_columns, noises)), Variety(), rng
             )
             between_pauses &= not augmenter.adds_pauses
-            if settings.augment and (between_pauses or not graph.is_one_word):
-                copies = _room_copies(sources, augmenter, rng)
-                data = replace(takes, examples=sorted([*in_order, *copies], key=lambda one: one.words))
-            if between_pauses:  # in a string, a room's tail would be taken for part of the words, and lengthen them
-                cleaner = data.cleaner_half
+            copies = _room_copies(sources, augmenter, rng) if settings.augment and between_pauses else []
+            data = replace(takes, examples=sorted([*in_order, *copies], key=lambda one: one.words))
+        cleaner = data.cleaner_half
         spans, lengths = first_alignment(cleaner, workers)
         frames_per_state = self.frames_per_state[not between_pauses]
         states = np.rint(lengths / frames_per_state).astype(int).clip(MIN_STATES, MAX_STATES)
@@ -123,7 +120,7 @@ def _own_columns(spectrum: Array) -> Array:
 def _room_copies(examples: Sequence[Example], augmenter: Augmenter, rng: np.random.Generator) -> list[Example]:
     """With these, maximum likelihood gives some Gaussians to reverberant speech. MMI could not move them so far.
 
-    Lone words that are cut tight get none: they have no pauses to tell a tail from, so it would lengthen the words.
+    Strings and tight takes get none: they have no pauses to tell a tail from, so it would lengthen the words.
     """
     chosen = subsample(examples, MAX_ROOM_COPIES)
     return [replace(one, spectrum=augmenter.reverberate(one.spectrum, rng)) for one in chosen]
