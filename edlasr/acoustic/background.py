@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from edlasr.acoustic.protocol import HANDICAP
 from edlasr.features.cepstra import CEPSTRA, FEATURES
 from edlasr.gmm.mixture import Mixture
 
 STAY = 0.9
-HANDICAP = 18.0  # per frame, so that the search gives it only what no word comes near; verification judges the rest
 WIDTHS = (2.0, 6.0, 20.0)  # of the Gaussians for bangs, tones and the like, as multiples of the variance of speech
 SOUND_LOG_WEIGHT = 10.0  # they are so broad that they need less handicap
 REVERSAL = np.repeat([1, -1, 1], CEPSTRA).reshape(FEATURES, 1)  # playing a sound backwards negates its deltas

@@ -16,6 +16,9 @@ from edlasr.gmm.models import WordModels, columns
 from edlasr.hmm.graph import WordGraph, Words
 from edlasr.hmm.search import Search
 
+# Of the background, per frame, so that the search gives it only what no word comes near. Verification judges the rest.
+HANDICAP = 18.0
+
 
 @dataclass(frozen=True, eq=False)
 class DecodingResult:

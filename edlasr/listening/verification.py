@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edlasr.acoustic.background import HANDICAP
-from edlasr.acoustic.protocol import AddedScores
+from edlasr.acoustic.protocol import HANDICAP, AddedScores
 from edlasr.arrays import Array
 from edlasr.features.cepstra import CEPSTRA
 from edlasr.features.frontend import ENERGY

@@ -192,7 +192,7 @@ def test_only_the_named_parameters_move(preset, kind, moved, trained, unseen, ex
     examples = examples_of(trained[preset], unseen.noisy)
     objective, settings = (
         objective_of(trained[preset], examples),
-        AdaptSettings(None, 2, parameters=[kind], check=False),
+        AdaptSettings(2, parameters=[kind], check=False),
     )
     first, *_, last = learn(objective, examples, settings, ONE_WORKER).steps
     assert {name for name in first if not np.array_equal(first[name], last[name])} == moved
