@@ -34,7 +34,7 @@ from edlasr.workers import Workers, subsample
 
 MIN_STATES, MIN_GAUSSIANS = 5, 2
 SILENCE_GAUSSIANS, FAST_MATCH_SILENCE_GAUSSIANS = 16, 4
-NEW_WORD_HANDICAP = 0.5  # per frame: discriminative training has lowered the other words' likelihoods
+NEW_WORD_HANDICAP = 1.0  # per frame: discriminative training has lowered the other words' likelihoods
 MAX_HYBRID_WORDS = 1000  # the network's last layer grows with them
 MAX_ROOM_COPIES = 10_000
 EPOCHS = 3
