@@ -15,13 +15,13 @@ from edlasr.edl.adaptation import adapt
 from edlasr.edl.environment import Environment
 from edlasr.edl.saved import Saved
 from edlasr.edl.settings import AdaptSettings
+from edlasr.estimator.training import train
 from edlasr.evaluation.tables import Table, markdown_grid
 from edlasr.evaluation.wer import score
 from edlasr.files import write_text
 from edlasr.recognition.clips import Clip, analyse
 from edlasr.recognition.decoding import Decoder, transcribe
 from edlasr.recognition.model import Model
-from edlasr.recognition.training import train
 from edlasr.training.settings import TrainSettings
 from edlasr.workers import Workers
 

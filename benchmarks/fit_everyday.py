@@ -9,8 +9,8 @@ from sklearn.cluster import KMeans
 from edlasr.acoustic.encoder import STRIDE
 from edlasr.acoustic.everyday import EVERYDAY, centroids_name
 from edlasr.corpus.finding import audio_files
+from edlasr.estimator.training import front_end_of
 from edlasr.features.frontend import COLUMNS, ENERGY
-from edlasr.recognition.training import front_end_of
 from edlasr.training.background import LOUD_RANGE
 from edlasr.training.excerpts import read_excerpts
 from edlasr.training.fetching import load_encoder

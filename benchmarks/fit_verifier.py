@@ -10,6 +10,7 @@ import logging
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -26,13 +27,16 @@ from edlasr.arrays import Array
 from edlasr.corpus.finding import audio_files
 from edlasr.corpus.noise import seeded
 from edlasr.edl.saved import Saved
+from edlasr.estimator.training import train
 from edlasr.listening.endpoints import Endpointer, Stretch
 from edlasr.listening.hearing import Hearer, Hypothesis
+from edlasr.listening.operating_point import Rehearsal, rehearse
 from edlasr.listening.settings import RecognizeSettings
 from edlasr.listening.stream import SHORT_SECONDS
 from edlasr.listening.verification import WEIGHTS, Measures, Verifier
+from edlasr.recognition.clips import analyse
 from edlasr.recognition.decoding import Decoder
-from edlasr.recognition.training import train
+from edlasr.recognition.labelling import to_examples
 from edlasr.training.settings import PRESETS, TrainSettings
 from edlasr.workers import ONE_WORKER, Workers
 
@@ -105,7 +109,8 @@ def listen(args: argparse.Namespace, preset: str, trial: Trial) -> Rows:
         background = heard if trial.recorded_background else ()
         Saved(train(trial.train, {}, settings, ONE_WORKER, background)).save(stored)
     if not kept.exists():
-        hearer, rng = Hearer(Decoder.of(Saved.load(stored).model), UNDECIDED), seeded(0, trial.name)
+        model = replace(Saved.load(stored).model, verifier_bias=0.0)
+        hearer, rng = Hearer(Decoder.of(model), UNDECIDED), seeded(0, trial.name)
         words, rows, said, seconds = hearer.model.words, [], Counter(), Counter()
         for kind, scene in scenes_of(trial, args, rng):
             found = list(hypotheses_in(scene, hearer, seeded(0, len(rows))))
@@ -117,10 +122,21 @@ def listen(args: argparse.Namespace, preset: str, trial: Trial) -> Rows:
             zip(["kind", "verdict", "posterior", "measures"], map(np.array, zip(*rows, strict=True)), strict=True)
         )
         totals = {"kinds": list(said), "said": list(said.values()), "seconds": list(seconds.values())}
-        np.savez(kept, **columns, **totals, names=Measures._fields)
+        examples = to_examples(analyse(model.front_end, trial.train, ONE_WORKER), model.numbers)
+        rehearsal = rehearse(model, UNDECIDED, examples, ONE_WORKER)
+        np.savez(kept, **columns, **totals, **rehearsal._asdict(), names=Measures._fields)
     loaded = dict(np.load(kept))
     places = [loaded["names"].tolist().index(name) for name in Measures._fields]
-    return loaded | {"measures": loaded["measures"][:, places]}
+    return loaded | {name: loaded[name][:, places] for name in ("measures", *Rehearsal._fields)}
+
+
+def rehearsal_of(rows: Rows) -> Rehearsal:
+    return Rehearsal(*([Measures(*one) for one in rows[name]] for name in Rehearsal._fields))
+
+
+def centred(verifier: Verifier, parts: Sequence[Rows]) -> Verifier:
+    """With the median of these trials' midpoints as the usual one."""
+    return replace(verifier, usual_midpoint=float(np.median([rehearsal_of(one).midpoint(verifier) for one in parts])))
 
 
 def joined_rows(chosen: Sequence[Trial], parts: Sequence[Rows]) -> Rows:
@@ -199,12 +215,15 @@ def ablation(rows: Rows) -> dict[str, float]:
     }
 
 
-def left_out_corpora(rows: Rows, bias: float) -> None:
+def left_out_corpora(rows: Rows, parts: Sequence[Rows], bias: float) -> None:
     """The words that the search got right and the verifier then drops, when it was fitted without their corpus."""
     corpora, table = rows["corpus"], []
     for corpus in "arabic", "english", "fsdd":
         verifier = fit(rows, corpora != corpus, np.ones(len(Measures._fields), bool), bias)
-        dropped = rows["posterior"] * expit(log_odds_of(verifier, rows["measures"])) < RecognizeSettings.threshold
+        verifier = centred(verifier, [parts[trial] for trial in np.unique(rows["trial"][corpora != corpus])])
+        biases = np.array([rehearsal_of(one).bias(verifier) for one in parts])
+        log_odds = log_odds_of(verifier, rows["measures"]) + biases[rows["trial"]]
+        dropped = rows["posterior"] * expit(log_odds) < RecognizeSettings.threshold
         is_right = (corpora == corpus) & (rows["verdict"] == "right")
         table.append(
             [
@@ -233,12 +252,12 @@ def main() -> None:
         rows = joined_rows(chosen, parts)
         if args.job == "fit":
             everything = np.ones(len(rows["kind"]), bool), np.ones(len(Measures._fields), bool)
-            fitted = {preset: fit(rows, *everything, BIAS[preset]).as_stored()}
+            fitted = {preset: centred(fit(rows, *everything, BIAS[preset]), parts).as_stored()}
             WEIGHTS.write_text(json.dumps(json.loads(WEIGHTS.read_text()) | fitted) + "\n")
         elif args.job == "ablation":
             worth.append(ablation(rows))
         else:
-            left_out_corpora(rows, BIAS[preset])
+            left_out_corpora(rows, parts, BIAS[preset])
     if worth:
         show(["Without", *args.presets], [[name, *(own[name] for own in worth)] for name in Measures._fields])
 

@@ -19,6 +19,7 @@ from scenes import (
     after_bang,
     clipped,
     higher,
+    in_room,
     joined,
     levelled,
     living_room,
@@ -179,6 +180,7 @@ def hard_scenes(bench: Bench) -> Rows:
             after_bang(one, 0.5, rng.uniform(0, 20), rng).in_noise(noise(), 40, rng) for one in clips
         ],
         "with a click at one edge and a cut at the other": [with_rough_edges(one, rng) for one in clips],
+        "in a room, in faint noise": [in_room(one, rng).in_noise(noise(), 30, rng) for one in clips],
         "with peaks clipped by 10 dB": [clipped(one, 10) for one in clips],
         "in a voice 25% higher": [higher(one, 1.25) for one in clips],
         "with a gain that rises 30 dB/s in pauses": [

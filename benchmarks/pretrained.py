@@ -17,9 +17,9 @@ from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.synth_options import SynthOptions
 from edlasr.corpus.utterance import Utterance, all_words
 from edlasr.edl.saved import Saved
+from edlasr.estimator.training import train
 from edlasr.recognition.decoding import Decoder
 from edlasr.recognition.model import Model
-from edlasr.recognition.training import train
 from edlasr.training.settings import TrainSettings
 from edlasr.workers import Workers, subsample
 

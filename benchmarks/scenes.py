@@ -12,6 +12,7 @@ from edlasr.audio.reading import read_audio
 from edlasr.audio.samples import active_power, resample
 from edlasr.corpus.finding import audio_files
 from edlasr.corpus.noise import add_noise
+from edlasr.corpus.rooms import generate_response, reverberate
 from edlasr.corpus.utterance import Utterance
 
 RATE = 8000
@@ -88,6 +89,12 @@ def with_rough_edges(scene: Scene, rng: np.random.Generator) -> Scene:
         samples += np.float32(np.abs(samples).max() / 1000 * rng.standard_normal(len(samples)))
     samples[slice(len(click)) if opens else slice(-len(click), None)] += click
     return Scene(samples, [(word, 0, len(samples) / RATE) for word in scene.words])
+
+
+def in_room(scene: Scene, rng: np.random.Generator) -> Scene:
+    """From a few steps away, in anything from an office to a kitchen."""
+    response = generate_response(rng.uniform(0.25, 0.7), rng.uniform(-5, 8), rng)
+    return Scene(reverberate(scene.samples, RATE, response), scene.said)
 
 
 def clipped(scene: Scene, decibels: float) -> Scene:

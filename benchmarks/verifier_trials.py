@@ -133,7 +133,7 @@ def trials(args: argparse.Namespace, preset: str) -> list[Trial]:
             Trial("arabic", _without(arabic[:1600], 3, 1), arabic_dev, english_dev, 200),
             Trial("english", _without(english[::2], 4, 0), english_dev, arabic_dev, 200),
             Trial("an4", takes("an4", "train")[::3], an4_dev, arabic_dev, 60),
-            owner(0),
+            *map(owner, range(len(OWNERS))),
             synthetic(slice(0, 6), 9),
         ]
     chosen = [
@@ -191,6 +191,7 @@ def scenes_of(trial: Trial, args: argparse.Namespace, rng: np.random.Generator) 
         yield "between pauses", noisy(scene.padded(1.5, 1), 10, 50)
     for scene in sample(own, count // 6):
         yield "bang", noisy(scenes.after_bang(scene, rng.uniform(0.15, 0.6), rng.uniform(0, 20), rng), 15, 45)
+        yield "room", noisy(scenes.in_room(scene.padded(0.2, 0), rng), 15, 40)
         yield "rough edges", scenes.with_rough_edges(scene, rng)
         yield (
             "distorted",

@@ -9,10 +9,10 @@ from conditions import KEPT, show
 from edlasr.corpus.datadir import read_datadir
 from edlasr.corpus.finding import audio_files
 from edlasr.edl.saved import Saved
+from edlasr.estimator.training import train
 from edlasr.evaluation.tradeoff import measure_tradeoff
 from edlasr.listening.settings import RecognizeSettings
 from edlasr.recognition.decoding import Decoder
-from edlasr.recognition.training import train
 from edlasr.training.settings import TrainSettings
 from edlasr.workers import Workers
 

@@ -81,6 +81,10 @@ class MultiPass:
             )
         return distortion
 
+    @property
+    def log_prior(self) -> float:
+        return self.estimator.log_prior(self.distortion)
+
     def rough_scores(self) -> Array:
         """With `scores`, this makes a `StateScorer`."""
         scores = noisy_scores(self.models.fast_match, self.frames, self.distortion)

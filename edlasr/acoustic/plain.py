@@ -120,6 +120,7 @@ class _Scorer:
     acoustic: PlainGmm
     frames: Array
     added: None = None
+    log_prior: float = 0.0
 
     def fitted_to(self, string: Words) -> Self:
         return self

@@ -71,6 +71,10 @@ class StateScorer(Protocol):
     def added(self) -> AddedScores | None:
         """What a network has added to them."""
 
+    @property
+    def log_prior(self) -> float:
+        """Of whatever is estimated for each utterance. It is 0 at most."""
+
     def fitted_to(self, string: Words) -> StateScorer:
         """With whatever is estimated for each utterance refined on this string."""
 

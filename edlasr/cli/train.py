@@ -72,9 +72,9 @@ def usage(args: argparse.Namespace) -> Usage:
 
 def run(args: argparse.Namespace) -> None:
     from edlasr.corpus.finding import named_recordings
+    from edlasr.estimator.training import front_end_of, train
     from edlasr.recognition.model_file import save_model
     from edlasr.recognition.spectra_file import Speech, read_speech
-    from edlasr.recognition.training import front_end_of, train
 
     if args.network_epochs:
         args.network = [*args.network, f"epochs={args.network_epochs}"]

@@ -24,6 +24,7 @@ from edlasr.edl.saved import Saved
 from edlasr.edl.settings import AdaptSettings
 from edlasr.errors import UserError, require_choice
 from edlasr.estimator.inputs import Audio, plain, sources_of, token_of, transcripts_of
+from edlasr.estimator.training import train
 from edlasr.features.frontend import BANDS
 from edlasr.files import PathLike
 from edlasr.hmm.graph import one_word_of
@@ -35,7 +36,6 @@ from edlasr.recognition.clips import analyse
 from edlasr.recognition.confidence import string_posteriors
 from edlasr.recognition.decoding import Decoder, decode
 from edlasr.recognition.enrolment import enroll
-from edlasr.recognition.training import train
 from edlasr.training.baum_welch import to_hmmlearn
 from edlasr.training.settings import TrainSettings
 from edlasr.workers import Workers, one_blas_thread

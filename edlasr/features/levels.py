@@ -9,10 +9,8 @@ from edlasr.features.frontend import BANDS, ENERGY, FRAMES_PER_SECOND
 
 QUIET_SHARE = 0.25
 SMOOTHING_FRAMES = 7
-SUSTAINED_FRAMES, HEADROOM_DB = 8, 7.0
+SUSTAINED_FRAMES = 8
 LIMIT_DB = 12.0  # over the sustained peak: the syllables of a short word stay under this
-ONSET_FRAMES = 2  # a bang peaks within these, and a syllable later
-BANG_DB, APART_DB, BANG_FRAMES = 9.0, 15.0, 25  # a bang peaks this far over the speech, and soon lies this far under it
 MIN_SOUND_DB = 5.0
 SPEECH_RISE_DB = 12.0
 LEVEL_DB, FAINT_DB, MIN_TAIL_FRAMES = 3.0, 15.0, 5  # a tail is this near a word's lowest, and this far under its peak
@@ -44,27 +42,19 @@ def speech_level(spectrum: Array) -> np.float32:
     return sounding[3 * len(sounding) // 4]
 
 
+def sustained(levels: Array) -> Array:
+    """The level that is held for SUSTAINED_FRAMES from each frame on, as a vowel's is and a click's is not."""
+    return np.lib.stride_tricks.sliding_window_view(levels, min(SUSTAINED_FRAMES, len(levels))).min(axis=1)
+
+
 def sustained_peak(levels: Array) -> float:
-    """The highest level that is held for SUSTAINED_FRAMES, as a vowel's is and a click's is not."""
-    held = min(SUSTAINED_FRAMES, len(levels))
-    return float(np.lib.stride_tricks.sliding_window_view(levels, held).min(axis=1).max())
+    return float(sustained(levels).max())
 
 
-def without_bangs(spectrum: Array) -> Array:
-    """The models expect speech to be the loudest sound, so whatever rises far over the sustained peak is turned down.
-
-    Where it is also sudden and brief, and apart from the speech, the quietest frames take its place.
-    """
+def limited(spectrum: Array) -> Array:
+    """With whatever rises far over the sustained peak turned down, such as a bang within a word."""
     energy = spectrum[:, ENERGY]
-    sustained, peak = sustained_peak(energy), int(energy.argmax())
-    faint = np.flatnonzero(energy < sustained - APART_DB / DB)
-    start, end = faint[faint < peak].max(initial=-1) + 1, faint[faint > peak].min(initial=len(energy))
-    is_brief = peak - start <= ONSET_FRAMES and end - start <= min(BANG_FRAMES, len(energy) // 3)
-    if is_brief and DB * (energy[peak] - sustained) > BANG_DB:
-        spectrum = spectrum.copy()
-        spectrum[start:end] = spectrum[np.resize(quiet_frames(energy, QUIET_SHARE)[::-1], end - start)]
-        energy = spectrum[:, ENERGY]
-    ceiling = np.float32(min(sustained + LIMIT_DB / DB, energy.max()))
+    ceiling = np.float32(min(sustained_peak(energy) + LIMIT_DB / DB, energy.max()))
     return spectrum - np.maximum(energy, ceiling)[:, None]
 
 

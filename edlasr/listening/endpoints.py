@@ -13,7 +13,7 @@ import numpy as np
 from edlasr.arrays import Array
 from edlasr.audio.silence import Gaps
 from edlasr.features.frontend import BANDS, FRAMES_PER_SECOND, FrontEnd
-from edlasr.features.levels import HEADROOM_DB, sustained_peak
+from edlasr.features.levels import sustained, sustained_peak
 
 # All in frames of 10 ms.
 TICK = 10  # how often the stream is looked at; results do not depend on the sizes in which it arrives
@@ -21,7 +21,7 @@ HISTORY = 300  # how far back the noise and the backdrop are measured
 PAUSE = 30  # the quiet that ends a stretch, and the margin kept on each side of it
 BACKDROP_PAUSE = 20  # in its place, where the margins are full of a backdrop
 LONGEST = 800  # a stretch with no pause is cut at its quietest point
-MEMORY, HALF_SECOND = 600, 50  # how far back the backdrop's peaks are measured
+MEMORY = 600  # how far back talk is remembered; it fades by a factor of e in half of that
 FALLEN_SILENT = 80  # longer than most pauses in talk
 SMOOTHING = 5
 MIN_SOUND = 100  # more than a word
@@ -35,22 +35,21 @@ STEADY_DB = 2.5
 ACTIVE_SHARE = 0.4  # of the peak's level
 ACTIVE_RANGE_DB = 25.0
 OVER_BACKDROP_DB, MIN_RANGE_DB = 10.0, 8.0
-
-
-class Lead(NamedTuple):
-    """How far a stretch's peak lies over the backdrop's level, and over its usual peak, in dB."""
-
-    over_level: float
-    over_peaks: float
+RIVAL_DB = 12.0  # earlier talk counts against a stretch if it came this near to its peak
 
 
 @dataclass(frozen=True, eq=False)
 class Stretch:
-    """`start` is the time of its first sample. The samples `before` it bridge a short pause."""
+    """`start` is the time of its first sample. The samples `before` it bridge a short pause.
+
+    `lead` is how far its peak lies over the backdrop, in dB. `recent_talk` is the seconds of earlier sound that were
+    about as loud and were no word.
+    """
 
     samples: Array
     start: float
-    lead: Lead = Lead(np.inf, np.inf)  # noqa: RUF009
+    lead: float = np.inf
+    recent_talk: float = 0.0
     before: Array = field(default_factory=lambda: np.zeros(0, np.float32))
 
     def followed_by(self, other: Stretch, rate: int) -> Stretch | None:
@@ -59,7 +58,7 @@ class Stretch:
         if overlap < 0:
             return None
         samples = np.concatenate([self.samples, np.concatenate([other.before, other.samples])[overlap:]])
-        return Stretch(samples, self.start, max(self.lead, other.lead))
+        return Stretch(samples, self.start, max(self.lead, other.lead), self.recent_talk)
 
 
 class Tick(NamedTuple):
@@ -149,9 +148,10 @@ class Endpointer:
                 return Tick(stretches, self._time_of(active[0]))
             hop = self.front_end.hop
             samples = self.samples[start * hop : (end - 1) * hop + self.front_end.frame]
-            lead = Lead(sustained_peak(levels[start:end]) - backdrop, self._lead_over_peaks(start, end))
+            peak = sustained_peak(levels[start:end])
+            talk = self._recent_talk(levels[:start], max(peak - RIVAL_DB, ACTIVE_DB))
             before = self.samples[max(start - PAUSE, 0) * hop : start * hop]
-            stretches.append(Stretch(samples, self._time_of(start), lead, before))
+            stretches.append(Stretch(samples, self._time_of(start), peak - backdrop, talk, before))
         if self.origin + total > HISTORY:  # until then, what looks like noise may be a word that opens the stream
             self.open = max(self.open, total - PAUSE)
         return Tick(stretches, self._time_of(total))
@@ -164,14 +164,12 @@ class Endpointer:
             return 0.0
         return float(min(np.sort(heard)[int(BACKDROP_QUANTILE * len(heard))], heard[-FALLEN_SILENT:].max()))
 
-    def _lead_over_peaks(self, start: int, end: int) -> float:
-        """The usual peak is the median of those of each half second before these frames, without the user's words."""
-        energy = 10 * np.log10(self.power.sum(axis=1))
-        before = energy[:start][~self.is_word[:start]]
-        if len(before) < HALF_SECOND:
-            return np.inf
-        peaks = before[len(before) % HALF_SECOND :].reshape(-1, HALF_SECOND).max(axis=1)
-        return float(min(energy[start:end].max(), sustained_peak(energy[start:end]) + HEADROOM_DB) - np.median(peaks))
+    def _recent_talk(self, levels: Array, lowest: float) -> float:
+        """The seconds in which these levels were held over the `lowest`, without the user's words. Older ones fade."""
+        if not len(levels):
+            return 0.0
+        talk = np.flatnonzero(sustained(np.where(self.is_word[: len(levels)], 0, levels)) > lowest)
+        return float(np.exp(2 * (talk - len(levels)) / MEMORY).sum()) / FRAMES_PER_SECOND
 
     def _time_of(self, frame: int) -> float:
         return float(self.origin + frame) / FRAMES_PER_SECOND

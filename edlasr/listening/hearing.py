@@ -9,12 +9,13 @@ from edlasr.acoustic.protocol import StateScorer
 from edlasr.arrays import Array, sigmoid
 from edlasr.audio.silence import Gaps, has_noise_floor
 from edlasr.corpus.utterance import MIN_CLIP_SECONDS
+from edlasr.features.bangs import find_bangs
 from edlasr.features.frontend import FRAMES_PER_SECOND
-from edlasr.features.levels import prominence, without_bangs, without_tails
+from edlasr.features.levels import limited, prominence, without_tails
 from edlasr.hmm.graph import Words, one_word_of, word_loop
 from edlasr.hmm.search import NO_PATH, Search, leaders, merged_scores, search, stretch
 from edlasr.hmm.topology import SILENCE
-from edlasr.listening.endpoints import Lead, Stretch
+from edlasr.listening.endpoints import Stretch
 from edlasr.listening.graph import listening_graph
 from edlasr.listening.verification import Evidence, Measures, Verifier
 from edlasr.recognition.confidence import posteriors_of
@@ -64,7 +65,9 @@ class Hearer:
         self.has_bigram = self.model.bigram is not None and decoder.grammar is None
 
     def hear(self, heard: Stretch) -> list[Hypothesis]:
-        front_end, samples = self.model.front_end, heard.samples
+        front_end = self.model.front_end
+        bangs = find_bangs(heard.samples, front_end.rate)
+        samples = bangs.close(heard.samples)
         seconds = len(samples) / front_end.rate
         if seconds < MIN_CLIP_SECONDS or not np.ptp(samples):
             return []
@@ -72,22 +75,22 @@ class Hearer:
         own, gaps = front_end.spectrum_of_sound(
             _with_pauses(samples, front_end.rate) if pause else samples, front_end.rate
         )
-        spectrum = stretch(without_bangs(own), int(self.topology.state_counts.max()))
-        seconds_per_frame, rise = len(own) / len(spectrum) / FRAMES_PER_SECOND, prominence(spectrum)
 
         hypotheses = []
-        for span, hypothesis in self._search(spectrum, rise, heard.lead):
-            times = gaps.restore(*without_tails(rise, span[None])[0] * seconds_per_frame)
-            start, end = (heard.start + min(max(float(time) - pause, 0), seconds) for time in times)
+        for hypothesis in self.hear_spectrum(own, heard.lead, heard.recent_talk):
+            times = gaps.restore(hypothesis.start, hypothesis.end)
+            start, end = bangs.restore(*(min(max(float(time) - pause, 0), seconds) for time in times))
             if start < end:
-                hypotheses.append(replace(hypothesis, start=start, end=end))
+                hypotheses.append(replace(hypothesis, start=heard.start + start, end=heard.start + end))
         return hypotheses
 
-    def _search(self, spectrum: Array, rise: Array, lead: Lead) -> Iterator[tuple[Array, Hypothesis]]:
-        """Each hypothesis with its first and end frames, and no times yet.
+    def hear_spectrum(self, heard: Array, lead: float = np.inf, recent_talk: float = 0.0) -> Iterator[Hypothesis]:
+        """With times from its first frame. `lead` and `recent_talk` are as a `Stretch` has them.
 
         The graph cuts the frames into places. In each, also where it put the background, all words then compete.
         """
+        spectrum = stretch(limited(heard), int(self.topology.state_counts.max()))
+        seconds_per_frame, rise = len(heard) / len(spectrum) / FRAMES_PER_SECOND, prominence(spectrum)
         scorer = self.acoustic.scorer(spectrum)
         rough = scorer.rough_scores()
         first = search(self.graph, self.topology, rough, SEARCH_NBEST, SEARCH_BEAM)
@@ -106,7 +109,9 @@ class Hearer:
                 free_path[frames] = states[contest.path(contest.scores.argmax()).states]
         all_scores = fitted.rough_scores()
         all_scores[:, -1] = rough[:, -1]  # the background keeps the fit that no word had a say in
-        evidence = Evidence(self.model, spectrum, rise, lead, all_scores, scorer.added, free_path)
+        evidence = Evidence(
+            self.model, spectrum, rise, lead, recent_talk, all_scores, scorer.added, free_path, fitted.log_prior
+        )
 
         for place, (frames, contest) in enumerate(zip(places, contests, strict=True)):
             fitting = 1 + np.flatnonzero(contest.scores[1:] > NO_PATH)  # the first word is the background
@@ -114,18 +119,18 @@ class Hearer:
                 continue
             totals = contest.scores[fitting] + [self._prior(string, place, words[one]) for one in fitting]
             gain = contest.scores[fitting].max() - contest.silence_score
-            posteriors = self._posteriors([words[one] for one in fitting], totals, gain)
 
             path = contest.path(fitting[totals.argmax()])
             span, own_states = path.spans[0] + frames.start, path.states[slice(*path.spans[0])]
-            own_frames, word = np.arange(*span), next(iter(posteriors))
-            own_scores = scores[own_frames, own_states]
-            measures = evidence.measure(word, own_frames, states[own_states], own_scores, posteriors[word])
-            log_odds, searched = self.verifier.log_odds(measures), string[place] if len(string) > 1 else None
+            own_frames = np.arange(*span)
+            measures = evidence.measure(own_frames, states[own_states], scores[own_frames, own_states], totals)
+            log_odds = self.verifier.log_odds(measures) + self.model.verifier_bias
+            candidates = [words[one] for one in fitting]
             if len(places) == 1 and log_odds > HOPELESS_LOG_ODDS:
-                totals = self._with_finalists(scorer, [words[one] for one in fitting], totals)
-                posteriors = self._posteriors([words[one] for one in fitting], totals, gain)
-            yield span, Hypothesis(0, 0, posteriors, measures, log_odds, searched)
+                totals = self._with_finalists(scorer, candidates, totals)
+            start, end = (without_tails(rise, span[None])[0] * seconds_per_frame).tolist()
+            searched = string[place] if len(string) > 1 else None
+            yield Hypothesis(start, end, self._posteriors(candidates, totals, gain), measures, log_odds, searched)
 
     def _posteriors(self, words: Sequence[int], scores: Array, gain: float) -> dict[int, float]:
         shares = posteriors_of(self.acoustic, scores, gain)

@@ -29,7 +29,7 @@ def joined_phrase(
         ]
     )
     seam = len(head) / model.front_end.rate
-    for one in hearer.hear(Stretch(np.concatenate([head, tail]), 0.0, earlier.lead)):
+    for one in hearer.hear(replace(earlier, samples=np.concatenate([head, tail]), start=0.0)):
         spans_seam = one.start + PAUSE_SECONDS[0] < seam < one.end - PAUSE_SECONDS[0]
         as_other_words = [part.confidence for part in (before, after) if part.word != one.word]
         to_beat = max(min(*confidences, SURE), *as_other_words, 0)

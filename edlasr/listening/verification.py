@@ -17,8 +17,6 @@ from edlasr.arrays import Array
 from edlasr.features.cepstra import CEPSTRA
 from edlasr.features.frontend import ENERGY
 from edlasr.features.levels import DB
-from edlasr.hmm.topology import SILENCE
-from edlasr.listening.endpoints import Lead
 from edlasr.recognition.model import Model
 
 WEIGHTS = Path(__file__).with_name("verifier.json")
@@ -26,6 +24,9 @@ CONTEXT_FRAMES = 45
 LOUD_DB = 12.0  # what is within this of a word's peak competes with it
 CORE_DB, CORE_RISE_DB, AUDIBLE_DB = 20.0, 8.0, 6.0
 MAX_RATIO, MAX_NETWORK_RATIO = 20.0, 7.0  # the limits of a frame's log ratios
+MIN_LOG_LIKELIHOOD = -200.0
+COHORT, MAX_LEAD = 5, 30.0
+SHORT_TALK_SECONDS = 0.05
 FEW_FRAMES = 10  # a mean over the other loud frames fades to 0 where there are fewer
 
 
@@ -34,23 +35,23 @@ class Measures(NamedTuple):
 
     Attributes
     ----------
-    log_rank
-        How many of all the states explain a frame of the core better than the word's own does.
-    worst_third, worst_over_silence
-        The log-likelihood ratios to the background and to the silence, in the third of the word where each is lowest.
-    static_match, delta_match
-        The correlation over time between the cepstra, or their deltas, and the means of the word's states. It does not
+    core_over_background, worst_third
+        Its log-likelihood ratio to the background: in the core, and in the third of the word where that is lowest.
+    core_as_background
+        The background's log likelihood of the core. It is low for a sound that is unlike any speech.
+    spectral_match, level_match
+        The correlation over time of the cepstra, and of the level, with the means of the word's states. It does not
         depend on the channel, or on how sharp the model is.
-    log_odds_among_words
-        Of this word against the rest of the vocabulary.
-    log_length_ratio, log_core_frames
-        Its length over the usual one, and the length of its core.
-    skimmed
-        The share of the core's states that last only one frame.
-    spectral_change
-        The median deviation of the core's spectral shape from its usual one. A tone has little, edges aside.
-    prominence, lead_over_backdrop, lead_over_peaks
-        How far its peak lies over the noise, over the backdrop's level, and over the backdrop's usual peak, in dB.
+    lead_over_rivals
+        How far it leads the mean of the best few words, for each frame of the core.
+    states_in_core, skimmed
+        The share of its states that lie in the core, and the share of those that last only one frame.
+    distortion_cost
+        How unusual a channel, noise and voice it takes to explain the stretch.
+    prominence, lead_over_backdrop
+        How far its peak lies over the noise and over the backdrop, in dB.
+    recent_talk
+        How much sound went before it that was about as loud and was no word.
     others_over_background
         How much better words explain the others than the background does. In talk they do not.
     log_vocabulary, trained_on_strings
@@ -59,19 +60,18 @@ class Measures(NamedTuple):
         A network's log ratios, for the core and for the others. They are 0 with no network.
     """
 
-    log_rank: float
+    core_over_background: float
     worst_third: float
-    worst_over_silence: float
-    static_match: float
-    delta_match: float
-    log_odds_among_words: float
-    log_length_ratio: float
-    log_core_frames: float
+    core_as_background: float
+    spectral_match: float
+    level_match: float
+    lead_over_rivals: float
+    states_in_core: float
     skimmed: float
-    spectral_change: float
+    distortion_cost: float
     prominence: float
     lead_over_backdrop: float
-    lead_over_peaks: float
+    recent_talk: float
     others_over_background: float
     log_vocabulary: float
     trained_on_strings: float
@@ -83,20 +83,23 @@ class Measures(NamedTuple):
 class Evidence:
     """What the words of one stretch are measured against.
 
-    `rise` is each frame's prominence, and `lead` is the stretch's. `rough` has the scores of every state, with the
-    background last, and `added` any network's part of them. `path` has the state that explains each frame.
+    `rise` is each frame's prominence. `lead` and `recent_talk` are the stretch's. `rough` has the scores of every
+    state, with the background last, and `added` any network's part of them. `path` has the state that explains each
+    frame, and `log_prior` is that of the distortion under which it does.
     """
 
     model: Model
     spectrum: Array
     rise: Array
-    lead: Lead
+    lead: float
+    recent_talk: float
     rough: Array
     added: AddedScores | None
     path: Array
+    log_prior: float
 
-    def measure(self, word: int, frames: Array, states: Array, scores: Array, posterior: float) -> Measures:
-        """`states` and their `scores`, from the full models, are those of the word's `frames`."""
+    def measure(self, frames: Array, states: Array, scores: Array, totals: Array) -> Measures:
+        """`states` and their `scores` are those of a word's `frames`. `totals` are its score and its rivals'."""
         model, gaussians, energy = self.model, self._of_gaussians, DB * self.spectrum[:, ENERGY]
         if self.added is not None:
             scores = scores - self.added.weight * self.added.log_posteriors[frames, self.added.outputs[states]]
@@ -110,44 +113,37 @@ class Evidence:
         others = np.flatnonzero(is_other)
         others = others[(others > frames[0] - CONTEXT_FRAMES) & (others < frames[-1] + CONTEXT_FRAMES)]
 
-        better_states = (gaussians[core] > gaussians[core, core_states, None]).mean(axis=1)
+        over_background = _limited(scores - background[frames])
         stays = np.bincount(states - states[0])
         reached = np.unique(core_states) - states[0]
-        posterior = min(max(posterior, 1e-3), 1 - 1e-5)
-        shapes = self.spectrum[core, :ENERGY] - self.spectrum[core, ENERGY, None]
-        of_others = _limited(gaussians[others, self.path[others]] - background[others])
         is_audible = self.rise[frames] >= min(prominence - 3, AUDIBLE_DB)
-        static_match, delta_match = self._matches(word, frames[is_audible], states[is_audible])
+        heard, expected = self._features[frames, :CEPSTRA], self._mean_cepstra(states)
         return Measures(
-            log_rank=_mean(np.log1p(500 * better_states)),
-            worst_third=_worst_third(_limited(scores - background[frames])),
-            worst_over_silence=_worst_third(_limited(scores - gaussians[frames, SILENCE])),
-            static_match=static_match,
-            delta_match=delta_match,
-            log_odds_among_words=np.log(posterior / (1 - posterior)),
-            log_length_ratio=np.log(len(frames) / model.topology.expected_frames[word]),
-            log_core_frames=np.log(len(core)),
+            core_over_background=_mean(over_background[is_core]),
+            worst_third=_worst_third(over_background),
+            core_as_background=_mean(np.maximum(background[core], MIN_LOG_LIKELIHOOD)),
+            spectral_match=_correlation(heard[is_audible, 1:], expected[is_audible, 1:]),
+            level_match=_correlation(heard[:, 0], expected[:, 0]),
+            lead_over_rivals=min((totals.max() - _mean(np.sort(totals)[-COHORT:])) / len(core), MAX_LEAD),
+            states_in_core=len(reached) / len(stays),
             skimmed=_mean(stays[reached] == 1),
-            spectral_change=float(np.median(np.abs(shapes - np.median(shapes, axis=0)).mean(axis=1))),
+            distortion_cost=np.log1p(-self.log_prior),
             prominence=min(prominence, 45),
-            lead_over_backdrop=np.clip(min(self.lead.over_level + peak, prominence), -5, 30),
-            lead_over_peaks=np.clip(min(self.lead.over_peaks + peak, prominence), -10, 25),
-            others_over_background=_faded_mean(of_others),
+            lead_over_backdrop=np.clip(min(self.lead + peak, prominence), -5, 30),
+            recent_talk=np.log1p(self.recent_talk / SHORT_TALK_SECONDS),
+            others_over_background=_faded_mean(_limited(gaussians[others, self.path[others]] - background[others])),
             log_vocabulary=np.log(min(len(model.words), 100)),
             trained_on_strings=model.bigram is not None,
             network_over_background=_mean(self._network_ratios(core, core_states)),
             network_others_over_background=_faded_mean(self._network_ratios(others, self.path[others])),
         )
 
-    def _matches(self, word: int, frames: Array, states: Array) -> tuple[float, float]:
-        """For the statics without the level, and for the deltas. Each feature counts in its usual deviations."""
-        models = self.model.acoustic.word_models.subset([word])
-        state_means = np.add.reduceat(models.means, models.first_gaussian[:-1], axis=1) / models.mixture_sizes
-        expected = state_means.T[states - self.model.topology.first_state[word] + 1]
-        deviations = np.sqrt(models.variances.mean(axis=1))
-        heard, expected = ((one - one.mean(axis=0)) / deviations for one in (self._features[frames], expected))
-        statics, deltas = slice(1, CEPSTRA), slice(CEPSTRA, 2 * CEPSTRA)
-        return _cosine(heard[:, statics], expected[:, statics]), _cosine(heard[:, deltas], expected[:, deltas])
+    def _mean_cepstra(self, states: Array) -> Array:
+        """(frames, CEPSTRA): the plain mean of the Gaussians of each frame's state. The states are one word's."""
+        models = self.model.acoustic.word_models
+        first = models.first_gaussian[states[0] : states[-1] + 2]
+        sums = np.add.reduceat(models.means[:CEPSTRA, first[0] : first[-1]], first[:-1] - first[0], axis=1)
+        return (sums / np.diff(first)).T[states - states[0]]
 
     @cached_property
     def _features(self) -> Array:
@@ -178,7 +174,9 @@ def _faded_mean(values: Array) -> float:
     return float(values.sum()) / (len(values) + FEW_FRAMES)
 
 
-def _cosine(first: Array, second: Array) -> float:
+def _correlation(first: Array, second: Array) -> float:
+    """Over the frames, which are the first axis, and pooled over any other."""
+    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
     return float(np.vdot(first, second) / np.sqrt(np.vdot(first, first) * np.vdot(second, second) + 1e-3))
 
 
@@ -190,12 +188,13 @@ def _worst_third(values: Array) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Verifier:
-    """log odds = tanh(x W + b) v + c, for the measures x."""
+    """log odds = tanh(x W + b) v + c, for the measures x. `usual_midpoint` is as in `operating_point.py`."""
 
     hidden_weights: Array
     hidden_bias: Array
     output_weights: Array
     output_bias: float
+    usual_midpoint: float = 0.0
 
     @staticmethod
     @cache
@@ -203,7 +202,11 @@ class Verifier:
         stored = json.loads(WEIGHTS.read_text())[preset]
         rows = [stored["hidden_weights"][name] for name in Measures._fields]
         return Verifier(
-            np.array(rows), np.array(stored["hidden_bias"]), np.array(stored["output_weights"]), stored["output_bias"]
+            hidden_weights=np.array(rows),
+            hidden_bias=np.array(stored["hidden_bias"]),
+            output_weights=np.array(stored["output_weights"]),
+            output_bias=stored["output_bias"],
+            usual_midpoint=stored["usual_midpoint"],
         )
 
     def as_stored(self) -> dict[str, Any]:

@@ -8,9 +8,8 @@ from edlasr.corpus.tables import look_alikes, refuse
 from edlasr.errors import UserError
 from edlasr.hmm.graph import renumbered, vocabulary_of
 from edlasr.recognition.clips import Source, analyse
-from edlasr.recognition.labelling import examples_for, to_examples
+from edlasr.recognition.labelling import examples_for, require_audible, to_examples
 from edlasr.recognition.model import Model
-from edlasr.recognition.training import require_audible
 from edlasr.training.presets import PRESETS
 from edlasr.workers import Workers
 

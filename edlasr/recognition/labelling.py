@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from edlasr.corpus.tables import refuse
 from edlasr.features.frontend import FRAMES_PER_SECOND
+from edlasr.features.levels import is_silent
 from edlasr.hmm.search import stretch
 from edlasr.recognition.clips import Clip, Source
 from edlasr.recognition.model import Model
@@ -25,6 +26,15 @@ def to_examples(clips: Sequence[Clip], numbers: Mapping[str, int]) -> list[Examp
         examples.append(Example(clip.spectrum, words, clip.speaker))
     refuse(problems)
     return examples
+
+
+def require_audible(examples: Sequence[Example], words: Sequence[str]) -> None:
+    """Every word of the examples needs a take with some sound in it."""
+    unheard = {word for one in examples for word in one.words}
+    for one in examples:
+        if not unheard.isdisjoint(one.words) and not is_silent(one.spectrum):
+            unheard -= set(one.words)
+    refuse([f"the word {words[word]} has no usable take: all are silence or steady noise" for word in sorted(unheard)])
 
 
 def require_known_words(model: Model, sources: Sequence[Source]) -> None:

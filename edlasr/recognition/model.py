@@ -31,7 +31,7 @@ class Model:
     """`words` are Kaldi tokens, in the acoustic model's order; `spellings` has those that users write differently.
 
     There is no `bigram` if every training transcript was one word. `background` is fitted to any recordings of other
-    speech and sounds that training was given.
+    speech and sounds that training was given. `verifier_bias` is added to the log odds of each word in listening.
     """
 
     settings: TrainSettings
@@ -41,6 +41,7 @@ class Model:
     acoustic: AcousticModel
     bigram: Bigram | None
     background: Mixture | None = None
+    verifier_bias: float = 0.0
 
     @property
     def topology(self) -> Topology:
@@ -88,6 +89,7 @@ class Model:
             "rate": self.front_end.rate,
             "words": self.words,
             "spellings": dict(self.spellings),
+            "verifier_bias": self.verifier_bias,
         }
         arrays = self.acoustic.to_arrays() | {"filterbank": self.front_end.filterbank}
         arrays |= self.background.to_arrays("background") if self.background else {}
@@ -110,6 +112,7 @@ class Model:
             acoustic=KINDS[settings.preset].from_arrays(arrays, len(words), Cepstra(**meta["cepstra"]), settings.vts),
             bigram=bigram,
             background=Mixture.from_arrays(arrays, "background", FEATURES) if "background.means" in arrays else None,
+            verifier_bias=float(meta.get("verifier_bias", 0)),
         )
 
 

@@ -114,7 +114,7 @@ def test_an_unknown_option_is_fatal(edlasr):
 
 
 def test_an_unwritable_output_is_found_before_the_work(data, tmp_path, edlasr, monkeypatch):
-    monkeypatch.setattr("edlasr.recognition.training.train", lambda *_: pytest.fail("it trained first"))
+    monkeypatch.setattr("edlasr.estimator.training.train", lambda *_: pytest.fail("it trained first"))
     (tmp_path / "file").touch()
     edlasr("train", data / "train", "-o", tmp_path / "file" / "model", fails="model: cannot write")
     edlasr("train", data / "train", "-o", tmp_path, fails="not an ordinary file")

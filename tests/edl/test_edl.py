@@ -16,8 +16,8 @@ from edlasr.edl.learning import confusable_words, learn, misclassifications
 from edlasr.edl.mce import loss
 from edlasr.edl.settings import ADDITIONS, AdaptSettings
 from edlasr.errors import UserError
+from edlasr.estimator.training import train
 from edlasr.hmm.graph import one_word_of
-from edlasr.recognition.training import train
 from edlasr.training.examples import Example
 from edlasr.training.settings import TrainSettings
 from edlasr.workers import ONE_WORKER

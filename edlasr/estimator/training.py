@@ -5,18 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from edlasr.corpus.tables import look_alikes, refuse
+from edlasr.corpus.tables import look_alikes
 from edlasr.errors import UserError
 from edlasr.features.cepstra import Cepstra
 from edlasr.features.frontend import MODEL_RATE, FrontEnd
-from edlasr.features.levels import is_silent
 from edlasr.files import PathLike
 from edlasr.hmm.bigram import Bigram
+from edlasr.listening.operating_point import with_operating_point
 from edlasr.recognition.clips import Source, analyse
-from edlasr.recognition.labelling import to_examples
+from edlasr.recognition.labelling import require_audible, to_examples
 from edlasr.recognition.model import Model, graph_of
 from edlasr.training.background import fit_background
-from edlasr.training.examples import Example
 from edlasr.training.excerpts import read_excerpts
 from edlasr.training.presets import PRESETS
 from edlasr.training.settings import TrainSettings
@@ -59,7 +58,7 @@ def train(
     bigram = None if isolated else Bigram.of((one.words for one in examples), len(words))
     graph = graph_of(bigram, len(words), settings)
     plan = preset.plan(examples, words, graph, settings, workers, noise)
-    return Model(
+    model = Model(
         settings=settings,
         front_end=front_end,
         words=tuple(words),
@@ -68,16 +67,8 @@ def train(
         bigram=bigram,
         background=recorded,
     )
+    return with_operating_point(model, examples, workers)
 
 
 def front_end_of(settings: TrainSettings) -> FrontEnd:
     return replace(FrontEnd.at(MODEL_RATE), **settings.front_end_options)
-
-
-def require_audible(examples: Sequence[Example], words: Sequence[str]) -> None:
-    """Every word of the examples needs a take with some sound in it."""
-    unheard = {word for one in examples for word in one.words}
-    for one in examples:
-        if not unheard.isdisjoint(one.words) and not is_silent(one.spectrum):
-            unheard -= set(one.words)
-    refuse([f"the word {words[word]} has no usable take: all are silence or steady noise" for word in sorted(unheard)])
