@@ -42,21 +42,31 @@ from edlasr.workers import ONE_WORKER, Workers
 
 NETWORKS, HIDDEN, DECAY, EPOCHS = 8, 32, 0.005, 50  # their log odds are averaged
 # What a row counts for. Together with the bias, these set the operating point at the default threshold.
-TRUE_WEIGHTS = {"clean": 3, "noisy": 5, "between pauses": 2, "bang": 2, "over talk": 2, "sentences": 2.5}
+TRUE_WEIGHTS = {
+    "clean": 6,
+    "noisy": 8,
+    "between pauses": 2,
+    "bang": 2,
+    "rough edges": 2,
+    "over talk": 3,
+    "over music": 3,
+    "gain control": 2,
+    "sentences": 2.5,
+}
 FALSE_WEIGHTS = {
     "talk": 10,
     "sounds": 10,
     "music": 5,
     "generated": 5,
     "bang": 3,
-    "hesitation": 2,
+    "hesitation": 8,
     "within talk": 4,
     "over talk": 2,
     "foreign": 0.7,
 }
-UNKNOWN_WEIGHT, WAKE_WEIGHT = 0.5, 10  # the last is a factor on all false words, where the model has only one
+UNKNOWN_WEIGHT, WAKE_WEIGHT = 2.0, 10  # the last is a factor on all false words, where the model has only one
 SYNTHETIC_FOREIGN_WEIGHT = 1.0  # those words are in the very voices that the model knows
-BIAS = {"best": -1.1, "paper": -0.5, "hybrid": -0.7, "pretrained": -1.0}
+BIAS = {"best": -1.3, "paper": -0.8, "hybrid": -0.9, "pretrained": -1.2}
 FOLDS = 3
 NETWORK_EPOCHS = 30  # of a hybrid trial, to save time
 MISSED = 0.1  # the share of true words that are left in the backdrop, as those would be that the verifier misses
@@ -127,7 +137,9 @@ def listen(args: argparse.Namespace, preset: str, trial: Trial) -> Rows:
         np.savez(kept, **columns, **totals, **rehearsal._asdict(), names=Measures._fields)
     loaded = dict(np.load(kept))
     places = [loaded["names"].tolist().index(name) for name in Measures._fields]
-    return loaded | {name: loaded[name][:, places] for name in ("measures", *Rehearsal._fields)}
+    return loaded | {
+        name: loaded[name].reshape(-1, len(loaded["names"]))[:, places] for name in ("measures", *Rehearsal._fields)
+    }
 
 
 def rehearsal_of(rows: Rows) -> Rehearsal:
@@ -136,7 +148,8 @@ def rehearsal_of(rows: Rows) -> Rehearsal:
 
 def centred(verifier: Verifier, parts: Sequence[Rows]) -> Verifier:
     """With the median of these trials' midpoints as the usual one."""
-    return replace(verifier, usual_midpoint=float(np.median([rehearsal_of(one).midpoint(verifier) for one in parts])))
+    midpoints = [own.midpoint(verifier) for own in map(rehearsal_of, parts) if own.words]
+    return replace(verifier, usual_midpoint=float(np.median(midpoints)))
 
 
 def joined_rows(chosen: Sequence[Trial], parts: Sequence[Rows]) -> Rows:

@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import batched
 
 import numpy as np
 import scenes
@@ -205,10 +204,8 @@ def scenes_of(trial: Trial, args: argparse.Namespace, rng: np.random.Generator) 
         words = [one.trimmed() for one in of_one_speaker(rng.integers(2, 6))]
         yield "sentences", noisy(joined(words, rng.uniform(0.03, 0.5, len(words))).padded(0.4, 0.4), 12, 45)
     for _ in range(count // 40):
-        yield (
-            "gain control",
-            scenes.with_gain_control(noisy(joined(of_one_speaker(5), rng.uniform(0.3, 1.5, 5)), 20, 35)),
-        )
+        run = joined(of_one_speaker(8), rng.uniform(0.3, 1.5, 8))
+        yield "gain control", scenes.with_gain_control(noisy(run, 20, 35))
         for scene in sample(own, 3):
             before = talk[rng.integers(len(talk))][-2 * RATE :]
             before = before * np.abs(scene.samples).max() / np.abs(before).max()
@@ -227,10 +224,11 @@ def scenes_of(trial: Trial, args: argparse.Namespace, rng: np.random.Generator) 
             )
     for scene in sample([one for one in trial.foreign if not known & set(one.words)], count // 2):
         yield "foreign", noisy(Scene(scene.samples), 10, 60)
-    for name, found in ("talk", talk), ("sounds", sounds):
-        chosen = rng.permutation(len(found))[: round(len(found) * min(count / 200, 1))]
-        for some in batched(chosen, 1 if name == "sounds" else 2, strict=False):
-            scene = Scene(np.concatenate([found[index] for index in some]))
+    for name, found, widest in ("talk", talk, 1.2), ("sounds", 2 * sounds, 1.6):
+        for index in rng.permutation(len(found))[: round(len(found) * min(count / 200, 1))]:
+            # Each trial hears them at other speeds, or the verifier would learn these few recordings by heart.
+            scene = scenes.higher(Scene(found[index]), widest ** rng.uniform(-1, 1))
+            scene = Scene(through_channel(scene.samples, RATE)) if rng.random() < 0.25 else scene
             yield name, noisy(scene, 8, 30) if rng.random() < 0.2 else scene
     yield "music", Scene(np.roll(backdrops["music"], rng.integers(len(backdrops["music"])))[: count * RATE // 4] / 20)
     for kind in np.resize(scenes.NOT_SPEECH, count // 3):

@@ -16,7 +16,7 @@ from edlasr.hmm.graph import Words, one_word_of, word_loop
 from edlasr.hmm.search import NO_PATH, Search, leaders, merged_scores, search, stretch
 from edlasr.hmm.topology import SILENCE
 from edlasr.listening.endpoints import Stretch
-from edlasr.listening.graph import listening_graph
+from edlasr.listening.graph import FLUENT, LONE_WORDS, listening_graph
 from edlasr.listening.verification import Evidence, Measures, Verifier
 from edlasr.recognition.confidence import posteriors_of
 from edlasr.recognition.decoding import Decoder
@@ -61,7 +61,7 @@ class Hearer:
         self.topology, self.background = self.acoustic.word_models.topology, len(self.model.words)
         self.rivals = max(rivals, RIVALS)
         language = word_loop(self.background, self.model.word_cost) if decoder.graph.is_one_word else decoder.graph
-        self.graph = listening_graph(language, self.background, wake)
+        self.graph = listening_graph(language, self.background, wake, FLUENT if self.model.bigram else LONE_WORDS)
         self.has_bigram = self.model.bigram is not None and decoder.grammar is None
 
     def hear(self, heard: Stretch) -> list[Hypothesis]:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edlasr.arrays import Array
+from edlasr.corpus.synth_options import is_synthetic
 from edlasr.features.frontend import FRAMES_PER_SECOND
 from edlasr.features.levels import DB
 from edlasr.listening.hearing import PAUSE_SECONDS, TIGHT_SECONDS, Hearer
@@ -28,7 +29,7 @@ from edlasr.workers import Workers
 MAX_FRAMES = 8000
 FLOOR_DB = -45.0  # of the pauses that a tight take gets
 # Chosen on the verifier's dev trials, each with a verifier that was fitted without its corpus.
-QUANTILE, WORD_SHARE, NON_WORD_SHARE = 0.1, 0.3, 0.5
+QUANTILE, WORD_SHARE, NON_WORD_SHARE = 0.1, 0.2, 0.25
 MIN_NON_WORD_LOG_ODDS = -3.0  # under this, reversed takes say no more about talk and sounds
 MAX_BIAS = 2.0
 PRIOR_TAKES = 10  # the bias fades to 0 with fewer takes than this
@@ -58,8 +59,8 @@ def with_operating_point(model: Model, examples: Sequence[Example], workers: Wor
 
 
 def rehearse(model: Model, verifier: Verifier, examples: Sequence[Example], workers: Workers) -> Rehearsal:
-    """On a random sample of the examples, of about MAX_FRAMES."""
-    spoken = [one for one in examples if one.words]
+    """On a random sample of the examples, of about MAX_FRAMES. Synthetic takes say nothing of how real ones fare."""
+    spoken = [one for one in examples if one.words and not is_synthetic(one.speaker)]
     order = np.random.default_rng(model.settings.seed).permutation(len(spoken))
     count = 1 + np.cumsum([len(spoken[index].spectrum) for index in order]).searchsorted(MAX_FRAMES)
     sample = [spoken[index] for index in order[:count]]

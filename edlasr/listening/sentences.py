@@ -25,6 +25,7 @@ SUPPORT = 4.5  # what a hypothesis gains in log odds by fitting the grammar
 INSIDE_GAIN = 1.5  # what a filler gains in log odds of being a word, inside a sentence
 NEW_SENTENCE_COST, END_MARGIN = 1.0, 1.5
 SEARCHED_COST = 0.3  # the most that it costs to follow the search, which saw more than one word
+OVERRULING_COST = 5.0  # the least that it costs to take its word for a filler
 MIN_POSTERIOR = 1e-9
 MEAN_GAIN, WORST_GAIN = 2.6, 6.0  # of the mean and of the lowest log odds, for each unit of log length
 STRICTNESS, SHORT_SENTENCE = 0.35, 5  # the power of a word's disagreement, which falls in a longer sentence
@@ -156,12 +157,13 @@ class Sentences:
 
     def _extended(self, reading: _Reading, hypothesis: Hypothesis) -> Iterator[_Reading]:
         is_word = sigmoid(hypothesis.log_odds + SUPPORT)
-        as_filler = reading.score + math.log(max(1 - is_word, MIN_POSTERIOR))
-        yield replace(reading, score=as_filler, passed=(*reading.passed, hypothesis))
+        filler_cost = -math.log(max(1 - is_word, MIN_POSTERIOR))
         candidates = list(hypothesis.posteriors.items())[:CANDIDATES]
         costs = {word: -math.log(max(is_word * posterior, MIN_POSTERIOR)) for word, posterior in candidates}
         if (searched := hypothesis.searched) in hypothesis.posteriors:
             costs[searched] = min(*costs.values(), SEARCHED_COST)
+            filler_cost = max(filler_cost, OVERRULING_COST)
+        yield replace(reading, score=reading.score - filler_cost, passed=(*reading.passed, hypothesis))
         origins = [reading]
         if self._is_whole(reading):
             origins.append(
