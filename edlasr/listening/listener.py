@@ -122,10 +122,11 @@ class Listener:
         pairs = zip(sentence.hypotheses, sentence.words, strict=True)
         words = tuple(self._word(hypothesis, word, confidence) for hypothesis, word in pairs)
         command = Command(rule, " ".join(one.word for one in words), slots, words[0].start, words[-1].end, confidence)
+        # The default counts here, so that the user's threshold only filters, and changes no later decision.
+        if objection is None and confidence >= RecognizeSettings.threshold:
+            self._decided_until = sentence.hypotheses[-1].end
         if objection is None and confidence < self.settings.threshold:
             objection = self._main_doubt(sentence)
-        if objection is None:
-            self._decided_until = sentence.hypotheses[-1].end
         return Decision(command, words, objection)
 
     def _word(self, hypothesis: Hypothesis, word: int, confidence: float) -> Word:

@@ -168,6 +168,13 @@ def test_the_threshold_drops_unsure_words(best, unseen):
     assert sure == [one for one in words if one.confidence >= middle]
 
 
+@pytest.mark.parametrize("threshold", [0.001, 0.02, 0.5])
+def test_the_threshold_only_filters(threshold, best, chatter, talk):
+    samples = np.concatenate([*chatter, talk[0]])
+    everything = best.recognize(samples, threshold=0)
+    assert best.recognize(samples, threshold=threshold) == [one for one in everything if one.confidence >= threshold]
+
+
 def test_the_forms_of_output(models, corpus, talk, unseen, tmp_path, edlasr):
     clip = corpus / "zoom in" / "v1_1.wav"
     assert (
