@@ -40,10 +40,10 @@ from edlasr.recognition.labelling import to_examples
 from edlasr.training.settings import PRESETS, TrainSettings
 from edlasr.workers import ONE_WORKER, Workers
 
-NETWORKS, HIDDEN, DECAY, EPOCHS = 8, 32, 0.005, 50  # their log odds are averaged
+NETWORKS, HIDDEN, DECAY, EPOCHS = 8, 32, 0.3, 50  # their log odds are averaged
 # What a row counts for. Together with the bias, these set the operating point at the default threshold.
 TRUE_WEIGHTS = {
-    "clean": 6,
+    "clean": 10,
     "noisy": 8,
     "between pauses": 2,
     "bang": 2,
@@ -54,10 +54,10 @@ TRUE_WEIGHTS = {
     "sentences": 2.5,
 }
 FALSE_WEIGHTS = {
-    "talk": 10,
-    "sounds": 10,
+    "talk": 16,
+    "sounds": 6,
     "music": 5,
-    "generated": 5,
+    "generated": 3,
     "bang": 3,
     "hesitation": 8,
     "within talk": 4,
@@ -66,7 +66,7 @@ FALSE_WEIGHTS = {
 }
 UNKNOWN_WEIGHT, WAKE_WEIGHT = 2.0, 10  # the last is a factor on all false words, where the model has only one
 SYNTHETIC_FOREIGN_WEIGHT = 1.0  # those words are in the very voices that the model knows
-BIAS = {"best": -1.3, "paper": -0.8, "hybrid": -0.9, "pretrained": -1.2}
+BIAS = {"best": -1.0, "paper": -0.6, "hybrid": -0.7, "pretrained": -1.3}
 FOLDS = 3
 NETWORK_EPOCHS = 30  # of a hybrid trial, to save time
 MISSED = 0.1  # the share of true words that are left in the backdrop, as those would be that the verifier misses
