@@ -21,7 +21,7 @@ from edlasr.compensation.model_set import ModelSet
 from edlasr.compensation.model_vts import Distortion
 from edlasr.compensation.options import VtsOptions
 from edlasr.compensation.passes import Pass, compensate_and_search, noisy_scores
-from edlasr.gmm.coarse import MERGED, first_states
+from edlasr.gmm.coarse import MERGED, first_states, sampled_frames
 from edlasr.gmm.models import WordModels
 from edlasr.gmm.scoring import expand
 from edlasr.hmm.graph import WordGraph, Words, list_of, one_word_of, renumbered, vocabulary_of, word_loop
@@ -98,10 +98,11 @@ class MultiPass:
     def fast_match(self) -> Search:
         """Among many lone words, it has only those that the coarse models keep."""
         pruning = max(self.options.shortlist, self.nbest), np.inf if self.nbest else self.options.shortlist_beam
-        if not self._has_many_words:
-            return search(self.graph, self.models.fast_match.topology, self.rough_scores(), *pruning)
-        assert self.graph.strings is not None
-        strings = [self.graph.strings[place] for place in self._survivors.tolist()]
+        topology, strings = self.models.fast_match.topology, self.graph.strings or ()
+        if self._has_many_words:
+            strings = tuple(strings[place] for place in self._survivors.tolist())
+        elif not self.graph.lists_few_of(topology.word_count):
+            return search(self.graph, topology, self.rough_scores(), *pruning)
         words, graph = self.graph.select(strings)
         models = self.models.fast_match.subset(words)
         done = compensate_and_search(models, self.frames, self.distortion, graph, added=self._added_for(words))
@@ -115,7 +116,7 @@ class MultiPass:
     def _coarse_scores(self) -> Array:
         """Of each word of the graph, on the scale of all the frames."""
         models = self.models.coarse
-        sampled = np.minimum(np.arange(MERGED // 2, len(self.frames) + MERGED // 2, MERGED), len(self.frames) - 1)
+        sampled = sampled_frames(len(self.frames))
         scores = noisy_scores(models, self.frames[sampled], self.distortion)
         if self.added is not None:
             topology = self.models.fast_match.topology

@@ -15,7 +15,7 @@ from edlasr.compensation.options import VtsOptions
 from edlasr.features.cepstra import FEATURES, Cepstra
 from edlasr.features.frontend import BANDS
 from edlasr.gmm.mixture import Mixture
-from edlasr.gmm.models import WordModels
+from edlasr.gmm.models import WordModels, columns
 from edlasr.gmm.scoring import Likelihoods, coefficients, expand
 from edlasr.hmm.graph import WordGraph, Words
 from edlasr.hmm.search import leaders, merged_scores, search
@@ -48,19 +48,24 @@ class PlainGmm:
         frames = self._frames(spectrum)
         if graph.is_one_word and len(graph.arcs) >= MANY_WORDS:
             return self._in_two_passes(frames, graph, nbest)
+        if graph.lists_few_of(self.word_models.topology.word_count):
+            return self._among(graph.strings or (), frames, graph)
         return DecodingResult.of(search(graph, self.word_models.topology, self._scores(frames), max(nbest, 1)))
 
     def _in_two_passes(self, frames: Array, graph: WordGraph, nbest: int) -> DecodingResult:
         """All words are scored on one frame in three, which stands for the others. The leaders get every frame."""
-        models = self.word_models
-        rough = search(graph, models.topology, _Scorer(self, frames).rough_scores())
+        rough = search(graph, self.word_models.topology, _Scorer(self, frames).rough_scores())
         last_wanted = leaders(rough.scores, max(nbest, 1), np.inf)[-1]
         places = np.flatnonzero(rough.scores >= rough.scores[last_wanted] - BEAM)
-        words, shortlist = graph.select([rough.strings[place] for place in places.tolist()])
-        own = models.subset(words)
-        fine = DecodingResult.of(search(shortlist, own.topology, Likelihoods.of(own, frames).state_scores))
-        scores = merged_scores(rough.scores, places, fine.scores)
-        return DecodingResult(rough.strings, scores, (words[fine.words[0]],), fine.spans, fine.gain)
+        fine = self._among([rough.strings[place] for place in places.tolist()], frames, graph)
+        return replace(fine, strings=rough.strings, scores=merged_scores(rough.scores, places, fine.scores))
+
+    def _among(self, strings: Sequence[Words], frames: Array, graph: WordGraph) -> DecodingResult:
+        """Only the words of these strings of the graph are scored."""
+        words, listing = graph.select(strings)
+        own, table = self.word_models.subset(words), columns(self.coefficients, self.word_models.gaussians_of(words))
+        found = search(listing, own.topology, Likelihoods.of(own, frames, table).state_scores)
+        return DecodingResult.of(replace(found, strings=strings))
 
     def with_background(self, recorded: Mixture | None) -> AcousticModel:
         speech = Mixture.of_words(self.word_models, SPEECH_GAUSSIANS)

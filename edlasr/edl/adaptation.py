@@ -10,7 +10,8 @@ from edlasr.compensation.room import is_reverberant
 from edlasr.edl.environment import Environment
 from edlasr.edl.feature_objective import FeatureObjective
 from edlasr.edl.head_objective import HeadObjective
-from edlasr.edl.learning import CHUNK_SIZE, learn
+from edlasr.edl.learning import learn
+from edlasr.edl.margins import CHUNK_SIZE
 from edlasr.edl.mce import Objective
 from edlasr.edl.model_objective import ModelObjective
 from edlasr.edl.settings import ADDITIONS, AdaptSettings

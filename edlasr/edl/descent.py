@@ -8,16 +8,19 @@ import numpy as np
 
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
+from edlasr.edl.margins import misclassifications
 from edlasr.edl.mce import Batch, Gradient, Objective, gpd, loss_gradient
 from edlasr.edl.settings import PARAMETERS, AdaptSettings
 from edlasr.errors import UserError
 from edlasr.features.frontend import BANDS
 from edlasr.training.augment import warped
 from edlasr.training.examples import Example
+from edlasr.workers import ONE_WORKER
 
 COMPETITORS, REFRESH = 4, 5  # an example keeps this many competitors for this many iterations
-BATCH = 24
-MAX_EXAMPLES = 240  # drawn for each iteration, so that more data does not make the descent longer
+BATCH = 12
+# Each iteration draws this share of the examples, within these bounds, so that more data does not make it longer.
+SHARE, MIN_DRAWN, MAX_DRAWN = 0.5, 48, 120
 MAX_WARP = 0.1  # the most that an example's frequencies are scaled by, as a log
 _NEIGHBOURS = np.exp(-0.5 * (np.subtract.outer(np.arange(BANDS), np.arange(BANDS)) / 1.5) ** 2)
 
@@ -31,9 +34,8 @@ def descend(objective: Objective, labelled: Batch, theta: Parameters, settings: 
     if "sharing" in settings.additions:
         gradient = shared_by_neighbours(gradient)
     if "normalising" in settings.additions:
-        return gpd(
-            theta, normalised(gradient, steps), _Batches(objective, labelled, BATCH, MAX_EXAMPLES, rng), settings
-        )
+        drawn = min(max(round(SHARE * len(labelled)), MIN_DRAWN), MAX_DRAWN)
+        return gpd(theta, normalised(gradient, steps), _Batches(objective, labelled, BATCH, drawn, rng), settings)
     return gpd(theta, gradient, _Batches(objective, labelled, 1, len(labelled), rng), settings)
 
 
@@ -77,15 +79,15 @@ class _Batches:
     def __init__(self, objective: Objective, labelled: Batch, size: int, limit: int, rng: np.random.Generator) -> None:
         self.objective, self.size, self.limit, self.rng = objective, size, limit, rng
         self.examples = [example for example, _ in labelled]
-        self.competitors = {place: rivals for place, (_, rivals) in enumerate(labelled)}
+        self.competitors = {place: rivals[:COMPETITORS] for place, (_, rivals) in enumerate(labelled)}
 
     def __call__(self, iteration: int, theta: Parameters) -> Iterator[Batch]:
         if iteration > 1 and iteration % REFRESH == 1:
             self.competitors.clear()
-        decoder, drawn = self.objective.decoder(theta), self.rng.permutation(len(self.examples))[: self.limit]
-        for i in set(drawn) - self.competitors.keys():
-            result = decoder.decode(self.examples[i].spectrum, self.objective.graph, COMPETITORS)
-            self.competitors[i] = result.competitors(self.examples[i].words, COMPETITORS)
+        drawn = self.rng.permutation(len(self.examples))[: self.limit]
+        if stale := sorted(set(drawn) - self.competitors.keys()):
+            found = misclassifications(self.objective, [self.examples[i] for i in stale], theta, ONE_WORKER)[1]
+            self.competitors |= {i: rivals[:COMPETITORS] for i, rivals in zip(stale, found, strict=True)}
         for batch in np.array_split(drawn, max(math.ceil(len(drawn) / self.size), 1)):
             yield [(self.examples[i], self.competitors[i]) for i in batch]
 

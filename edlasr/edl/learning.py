@@ -3,27 +3,27 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from edlasr.arrays import Array
 from edlasr.compensation.environment import Parameters
-from edlasr.edl.descent import COMPETITORS, descend, free_steps
+from edlasr.edl.descent import descend, free_steps
 from edlasr.edl.environment import Learnt
 from edlasr.edl.folds import folds_by_speaker
-from edlasr.edl.mce import Objective, frames_per_word, loss
+from edlasr.edl.margins import misclassifications, rescored
+from edlasr.edl.mce import Objective, loss
 from edlasr.edl.settings import AdaptSettings
 from edlasr.hmm.graph import Words
 from edlasr.training.examples import Example
-from edlasr.workers import ONE_WORKER, Workers, batched, subsample
+from edlasr.workers import Workers, subsample
 
 FOLDS = 3
+FOLD_START = 50  # examples that the start of a fold is fitted on
 MAX_HELD_OUT = 160  # examples that are scored in each fold
 SHARES = {"start": 0.0, "half of mce": 0.5, "mce": 1.0}  # the candidates: how much of MCE's step each takes
 FULL_STEP_LOSS = 0.03  # under this the steps shrink: GPD scales its gradients up, and would chase the few near errors
 STANDARD_ERRORS = 2.0  # of a clear difference
-CHUNK_SIZE = 100
 
 
 def learn(objective: Objective, examples: Sequence[Example], settings: AdaptSettings, workers: Workers) -> Learnt:
@@ -34,7 +34,7 @@ def learn(objective: Objective, examples: Sequence[Example], settings: AdaptSett
         return Learnt("vts", [start], [], [], {}, control=objective.control(start))
     if not settings.iterations:
         return Learnt("start", [start], [], [], {})
-    margins, competitors = misclassifications(objective, examples, start, workers, COMPETITORS)
+    margins, competitors = misclassifications(objective, examples, start, workers)
     fit = _Fit(objective, examples, competitors, loss(margins, settings), settings)
     everything = list(range(len(examples)))
     if "check" not in settings.additions:
@@ -94,14 +94,15 @@ class _Fit:
     def without(self, fold: Sequence[int]) -> tuple[Learnt, dict[str, Array]]:
         """The fit to the other examples, and the loss of each of its candidates on those of the fold."""
         others = sorted(set(range(len(self.examples))) - set(fold))
-        learnt = self.on(others, self.objective.start([self.examples[index] for index in others]))
-        unseen = [self.examples[index] for index in subsample(fold, MAX_HELD_OUT)]
+        learnt = self.on(
+            others, self.objective.start([self.examples[index] for index in subsample(others, FOLD_START)])
+        )
+        unseen = [(self.examples[index], self.competitors[index]) for index in subsample(fold, MAX_HELD_OUT)]
         candidates = {"none": None} | {name: learnt.part_way(share) for name, share in SHARES.items()}
         if control := self.objective.control(learnt.steps[0]):
             candidates["vts"] = control
         return learnt, {
-            name: loss(misclassifications(self.objective, unseen, theta, ONE_WORKER)[0], self.settings)
-            for name, theta in candidates.items()
+            name: loss(rescored(self.objective, unseen, theta), self.settings) for name, theta in candidates.items()
         }
 
     def confusable_among(self, chosen: list[int]) -> tuple[list[int], list[int]]:
@@ -121,31 +122,6 @@ class _Fit:
             self.objective, [(self.examples[i], self.competitors[i]) for i in trained_on], start, settings
         )
         return Learnt("mce", [start, *descent], confusable, trained_on, {})
-
-
-def misclassifications(
-    objective: Objective, examples: Sequence[Example], theta: Parameters | None, workers: Workers, count: int = 1
-) -> tuple[Array, list[list[Words]]]:
-    """For each example, d (above 0 for an error) and the `count` best wrong strings."""
-    measure = partial(_misclassifications, objective, theta, count)
-    chunks = workers.map(measure, batched(examples, CHUNK_SIZE), "decoding")
-    margins, competitors = zip(*(pair for chunk in chunks for pair in chunk), strict=True)
-    return np.array(margins), list(competitors)
-
-
-def _misclassifications(
-    objective: Objective, theta: Parameters | None, count: int, examples: Sequence[Example]
-) -> list[tuple[float, list[Words]]]:
-    decoder, graph, pairs = objective.decoder(theta), objective.graph, []
-    for example in examples:
-        result = decoder.decode(example.spectrum, graph, nbest=max(count, 2))
-        competitors = result.competitors(example.words, count)
-        both = example.words, next(iter(competitors), example.words)
-        if example.words not in result.strings:  # the search pruned it
-            result = decoder.decode(example.spectrum, graph.listing(both))
-        true_score, wrong_score = (result.scores[result.strings.index(string)] for string in both)
-        pairs.append((float(wrong_score - true_score) / frames_per_word(example), competitors))
-    return pairs
 
 
 def confusable_words(truths: Sequence[Words], competitors: Sequence[Words], losses: Array, count: int) -> list[int]:

@@ -17,6 +17,11 @@ def first_states(topology: Topology) -> Array:
     return np.append(0, topology.first_state[word] + place * topology.state_counts[word] // counts[word])
 
 
+def sampled_frames(count: int) -> Array:
+    """Of this many frames, the middle one of each run."""
+    return np.minimum(np.arange(MERGED // 2, count + MERGED // 2, MERGED), count - 1)
+
+
 def coarse(models: WordModels) -> WordModels:
     """Each run becomes one Gaussian with the moments of all of its own, which count by their states' durations."""
     topology, silence = models.topology, models.silence_size

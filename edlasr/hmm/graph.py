@@ -63,6 +63,10 @@ class WordGraph:
     def is_one_word(self) -> bool:
         return self.strings is not None and all(len(string) == 1 for string in self.strings)
 
+    def lists_few_of(self, word_count: int) -> bool:
+        """Whether it is a list that leaves most of this many words out, so that only its own need be scored."""
+        return self.strings is not None and 2 * len(self.arcs) < word_count
+
     def weight_of(self, string: Words) -> float:
         """The graph's weight for the string: about LOG_ZERO if it does not accept it."""
         if self.strings is not None:

@@ -17,15 +17,15 @@ from edlasr.features.levels import spectrum_of
 BABBLE_CHANCE = 0.6
 RECORDED_CHANCE, ENOUGH_RECORDED_FRAMES = 0.6, 6000  # the share of noise that is recorded, if there is this much of it
 ADDED = -1
-# The chance of noise and its highest SNR, for lone words and for strings. The SNR is set against the loudest frame,
-# and most words of a string lie well under that.
-NOISE_CHANCE, MAX_SNR = (0.7, 0.8), (20.0, 30.0)
+# The chance of noise and its highest SNR. The SNR is set against the loudest frame, and most words of a string lie
+# well under that.
+WORD_NOISE, STRING_NOISE = (0.7, 20.0), (0.8, 30.0)
 TALKERS, WORD_FRAMES = 8, 30  # in the babble: how many talk at once, and how long a word is loud
 EXCERPT_FRAMES = 100
 ACTIVE_SHARE = 0.3  # a word's usual power, beside its loudest frame's
 PAUSE_RANGE, MIN_PAUSE_FRAMES = 1.0, 12  # a pause lies this near the lowest log energy; a tight take has fewer frames
 PAUSE_CHANCE, PAUSE_FRAMES, FLOOR_DB = 0.3, (3, 30), (30, 55)
-STRING_ROOM_CHANCE = 0.15  # the words of a string fill each other's pauses as it is
+STRING_ROOM_CHANCE = 0.3  # chosen on the dev speakers of AN4
 T60, T60_TILT = (0.2, 1.2), (0.0, 0.3)  # seconds; and how much shorter it is in the top band, as a log
 REVERB_DB, TAIL_FRAMES = (-3.0, 12.0), 30  # the tail's power over the direct sound's, and the most that a take grows
 COLOUR = np.array([0, 4, 3, 2, 1.5, 1, 1, 1, 0.7, 0.7, 0.5, 0.5, 0.5], np.float32)  # deviation of a noise's cepstrum
@@ -135,10 +135,11 @@ class Augmenter:
             power, first = self.with_pauses(power, rng)
         if rng.random() < (STRING_ROOM_CHANCE if is_string else self.variety.room_chance):
             power = self._in_room(power, rng)
-        if adds_noise and noise < NOISE_CHANCE[is_string]:
+        noise_chance, highest = STRING_NOISE if is_string else WORD_NOISE
+        if adds_noise and noise < noise_chance:
             added = self._noise(len(power), babble < BABBLE_CHANCE, colour, rng)
             loudest, lowest = power.sum(axis=1).max(), self.variety.min_snr
-            decibels = lowest + snr * (MAX_SNR[is_string] - lowest)
+            decibels = lowest + snr * (highest - lowest)
             added *= np.float32(ACTIVE_SHARE * loudest * len(added) / added.sum() / 10 ** (decibels / 10))
             power = _in_random_phase(power, added, rng)
         sources = np.full(len(power), ADDED)

@@ -17,12 +17,13 @@ from kaldialign import edit_distance
 from edlasr.acoustic.multipass import MultiPass
 from edlasr.acoustic.vts import VtsGmm
 from edlasr.arrays import Array, as_float32, posteriors
-from edlasr.compensation.passes import Pass, compensate_and_search
+from edlasr.compensation.passes import Pass, compensate_and_search, noisy_scores
 from edlasr.compiled import ONE, kernel
 from edlasr.features.cepstra import FEATURES
+from edlasr.gmm.coarse import sampled_frames
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.graph import WordGraph, Words, one_word_of
-from edlasr.hmm.search import Search, leaders, stretch
+from edlasr.hmm.search import leaders, search, stretch
 from edlasr.training.augment import Augmenter
 from edlasr.training.examples import Example
 from edlasr.workers import Workers, batched, progress
@@ -33,7 +34,9 @@ RESOLUTION = np.float32(2.0**-20)  # of the gradients that are summed
 # These two were chosen on the dev speakers of the Arabic and English commands.
 ACOUSTIC_SCALE = 0.02  # κ
 BOOST = 70.0  # b: by how much the true string should lead, for each error of a competitor
-COMPETITORS = 5  # of a lone word; a string gets one more for each further word
+# The fast-match models train against the candidates, and the full models against the best of those. A string gets one
+# more of each for each further word. More of them gained nothing on dev.
+CANDIDATES, STRING_CANDIDATES, COMPETITORS = 7, 5, 3
 LARGE_VOCABULARY, NEIGHBOURS = 500, 128  # among more lone words than the first, each competes with just its nearest
 SKETCH_STATES = 8  # words are compared at this many points
 SEARCH_NBEST, SEARCH_BEAM = 3, 200.0  # for finding the competitors in a graph that is no list
@@ -46,16 +49,16 @@ MOMENTUM = 0.7
 
 
 class Draw(NamedTuple):
-    """One presentation. `rivals`, if there are any, are its word and the only others that may compete with it."""
+    """One presentation. `neighbours`, if there are any, are the only words that may compete with it."""
 
     number: int
     example: Example
-    rivals: Array | None
+    neighbours: Array | None
 
 
 @dataclass(frozen=True)
 class MmiTrainer:
-    """The competitors come from `graph`, by the decoder's own first passes. Without an `augmenter`, nothing varies."""
+    """The competitors come from `graph`, under the decoder's own distortion. Without an `augmenter`, nothing varies."""
 
     graph: WordGraph
     augmenter: Augmenter | None
@@ -95,35 +98,41 @@ class MmiTrainer:
         both = acoustic.models.fast_match, acoustic.models.words
         totals = [np.zeros((2 * FEATURES + 1, len(models.log_weights))) for models in both]
         topology = acoustic.word_models.topology
-        for number, example, rivals in draws:
+        options = replace(acoustic.options, shortlist=SEARCH_NBEST, shortlist_beam=SEARCH_BEAM)
+        for number, example, neighbours in draws:
             spectrum, rng = example.spectrum, np.random.default_rng([self.seed, number])
             if self.augmenter:
                 spectrum = self.augmenter.vary(spectrum, rng, not self.graph.is_one_word).spectrum
             needed = max(topology.state_counts.max(), topology.min_frames(example.words))
             features = acoustic.cepstra.features(stretch(spectrum, needed))
-            passes, strings, errors = self._competition(acoustic, features, example.words, rivals)
-            if len(strings) == 1:
-                continue
-            words, graph = self.graph.select(strings)
+            passes = MultiPass(acoustic.models, features, self.graph, options)
+            strings = [example.words, *self._candidates(passes, example.words, neighbours)]
+            errors = _errors(example.words, strings)
             for models, total in zip(both, totals, strict=True):
+                if len(strings) == 1:
+                    break
+                words, graph = self.graph.select(strings)
                 done = compensate_and_search(models.subset(words), passes.frames, passes.distortion, graph)
-                weights = (errors == 0) - boosted_posteriors(done.found.scores, errors)  # ∂objective/∂g, over κ
-                if weights[0] >= NEGLIGIBLE:
-                    _add_gradient(total, models.gaussians_of(words), done, weights)
+                shares = boosted_posteriors(done.found.scores, errors)
+                if shares[0] > 1 - NEGLIGIBLE:
+                    break
+                _add_gradient(total, models.gaussians_of(words), done, (errors == 0) - shares)  # ∂objective/∂g, over κ
+                kept = [0, *_leading(shares, errors, len(example.words), COMPETITORS)]
+                strings, errors = [strings[place] for place in kept], errors[kept]
         return totals
 
-    def _competition(
-        self, acoustic: VtsGmm, features: Array, truth: Words, rivals: Array | None
-    ) -> tuple[MultiPass, list[Words], Array]:
-        """The first passes over an utterance, and what `_with_competitors` makes of them."""
-        options = replace(acoustic.options, shortlist=SEARCH_NBEST, shortlist_beam=SEARCH_BEAM)
-        if rivals is None:
-            passes = MultiPass(acoustic.models, features, self.graph, options)
-            return passes, *_with_competitors(truth, passes.fast_match)
-        models = replace(acoustic.models, fast_match=acoustic.models.fast_match.subset(rivals))
-        passes = MultiPass(models, features, one_word_of(len(rivals)), options)
-        strings, errors = _with_competitors((0,), passes.fast_match)
-        return passes, [(int(rivals[place]),) for (place,) in strings], errors
+    def _candidates(self, passes: MultiPass, truth: Words, neighbours: Array | None) -> list[Words]:
+        """Wrong strings that may compete. For a lone word, the coarse models pick them."""
+        if not self.graph.is_one_word:
+            found = passes.fast_match
+            errors = _errors(truth, found.strings)
+            places = _leading(boosted_posteriors(found.scores, errors), errors, len(truth), STRING_CANDIDATES)
+            return [found.strings[place] for place in places]
+        models = passes.models.coarse if neighbours is None else passes.models.coarse.subset(neighbours)
+        scores = noisy_scores(models, passes.frames[sampled_frames(len(passes.frames))], passes.distortion)
+        found = search(one_word_of(models.topology.word_count), models.topology, scores)
+        places = leaders(found.scores, CANDIDATES + 1, np.inf)
+        return [(word,) for word in (places if neighbours is None else neighbours[places]).tolist() if (word,) != truth]
 
 
 def nearest_words(models: WordModels, count: int) -> Array:
@@ -142,16 +151,16 @@ def boosted_posteriors(scores: Array, errors: Array) -> Array:
     return posteriors(scores + np.float32(BOOST) * errors, ACOUSTIC_SCALE)
 
 
-def _with_competitors(truth: Words, found: Search) -> tuple[list[Words], Array]:
-    """The true string and then those competitors that matter, with the word errors of each."""
-    if found.graph.is_one_word:
-        errors = as_float32([one != truth for one in found.strings])
-    else:
-        errors = as_float32([edit_distance(truth, one)["total"] if truth else len(one) for one in found.strings])
-    shares = boosted_posteriors(found.scores, errors) * (errors > 0)
-    ranked = leaders(shares, COMPETITORS + max(len(truth) - 1, 0), 1)
-    chosen = [index for index in ranked if shares[index] > NEGLIGIBLE / 2] if shares.sum() >= NEGLIGIBLE else []
-    return [truth, *(found.strings[index] for index in chosen)], as_float32([0, *errors[chosen]])
+def _errors(truth: Words, strings: Sequence[Words]) -> Array:
+    """The word errors of each string."""
+    return as_float32([edit_distance(truth, one)["total"] if truth else len(one) for one in strings])
+
+
+def _leading(shares: Array, errors: Array, word_count: int, count: int) -> list[int]:
+    """The places of the wrong strings with the largest posteriors: `count`, and one more for each further word."""
+    wrong = shares * (errors > 0)
+    ranked = leaders(wrong, count + max(word_count - 1, 0), 1).tolist()
+    return [place for place in ranked if wrong[place] > NEGLIGIBLE / 2]
 
 
 def _add_gradient(total: Array, gaussians: Array, done: Pass, weights: Array) -> None:

@@ -37,6 +37,7 @@ SILENCE_GAUSSIANS, FAST_MATCH_SILENCE_GAUSSIANS = 16, 4
 NEW_WORD_HANDICAP = 1.0  # per frame: discriminative training has lowered the other words' likelihoods
 MAX_HYBRID_WORDS = 1000  # the network's last layer grows with them
 MAX_ROOM_COPIES = 10_000
+SAMPLE_TAKES = 14  # of a word, for each Gaussian in its states: maximum likelihood only gives MMI its start
 EPOCHS = 3
 SMALL_EPOCHS, SMALL_PRESENTED_WORDS = 5, 14_000  # a small corpus gets more epochs, up to this many words
 PRESENTED_WORDS = (4000, 30_000)  # the fewest and the most that the default epochs amount to
@@ -47,8 +48,8 @@ class Preset:
     """`c0` takes the place of log energy. A word gets a state for each `frames_per_state` of its median length, and
     a Gaussian in each state for every `takes_per_gaussian` times that it was said.
 
-    `frames_per_state` is for lone words between pauses, and for strings and takes that are cut tight. In those, a
-    quick word has no silence to borrow frames from.
+    Strings and takes that are cut tight have `tight_frames_per_state` instead. In those, a quick word has no silence
+    to borrow frames from.
 
     Enrolment calls `adapt_to_voice` and `add_words`, and then any `add_takes` with all of its takes.
     """
@@ -56,7 +57,8 @@ class Preset:
     c0: bool
     augments: bool
     max_words: int
-    frames_per_state: tuple[float, float]
+    frames_per_state: float
+    tight_frames_per_state: float
     takes_per_gaussian: int
     max_gaussians: int
     prior_frames: float
@@ -79,19 +81,22 @@ class Preset:
         in_order = sorted(
             (replace(one, spectrum=_own_columns(one.spectrum)) for one in examples), key=lambda one: one.words
         )
-        data = takes = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
-        augmenter, rng, between_pauses = None, np.random.default_rng(settings.seed), graph.is_one_word
+        takes = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
+        data, cleaner = takes, takes.cleaner_half
+        augmenter, between_pauses = None, graph.is_one_word
         if self.augments:
-            sources = takes.cleaner_half.examples
+            rng, sources = np.random.default_rng(settings.seed), cleaner.examples
             augmenter = Augmenter.build(
                 [one.spectrum for one in sources], list(map(_own_columns, noises)), Variety(), rng
             )
             between_pauses &= not augmenter.adds_pauses
-            copies = _room_copies(sources, augmenter, rng) if settings.augment and between_pauses else []
-            data = replace(takes, examples=sorted([*in_order, *copies], key=lambda one: one.words))
-        cleaner = data.cleaner_half
+            if settings.augment and (between_pauses or not graph.is_one_word):
+                copies = _room_copies(sources if between_pauses else sources[::2], augmenter, rng)
+                data = replace(takes, examples=sorted([*in_order, *copies], key=lambda one: one.words))
+            if between_pauses:  # in a string, a room's tail would be taken for part of the words, and lengthen them
+                cleaner = data.cleaner_half
         spans, lengths = first_alignment(cleaner, workers)
-        frames_per_state = self.frames_per_state[not between_pauses]
+        frames_per_state = self.frames_per_state if between_pauses else self.tight_frames_per_state
         states = np.rint(lengths / frames_per_state).astype(int).clip(MIN_STATES, MAX_STATES)
         mixtures = np.clip(takes.occurrences // self.takes_per_gaussian, MIN_GAUSSIANS, self.max_gaussians)
         states[:], mixtures[:] = settings.states or states, settings.mixtures or mixtures
@@ -120,7 +125,7 @@ def _own_columns(spectrum: Array) -> Array:
 def _room_copies(examples: Sequence[Example], augmenter: Augmenter, rng: np.random.Generator) -> list[Example]:
     """With these, maximum likelihood gives some Gaussians to reverberant speech. MMI could not move them so far.
 
-    Strings and tight takes get none: they have no pauses to tell a tail from, so it would lengthen the words.
+    Lone words that are cut tight get none: they have no pauses to tell a tail from, so it would lengthen the words.
     """
     chosen = subsample(examples, MAX_ROOM_COPIES)
     return [replace(one, spectrum=augmenter.reverberate(one.spectrum, rng)) for one in chosen]
@@ -147,7 +152,8 @@ def _adaptive_trainer(plan: TrainingPlan) -> AdaptiveTrainer:
     small = np.ones_like(plan.sizes)
     small[SILENCE] = FAST_MATCH_SILENCE_GAUSSIANS
     start = train_viterbi(plan.cleaner, plan.initial_models(), small, plan.settings.seed, plan.workers)
-    return AdaptiveTrainer(plan.data, start, plan.settings.vts, plan.workers)
+    sample = plan.data.random_sample(SAMPLE_TAKES * int(plan.sizes[1:].max()), plan.settings.seed)
+    return AdaptiveTrainer(sample, start, plan.settings.vts, plan.workers)
 
 
 def _add_best_words(acoustic: VtsGmm, plan: TrainingPlan, chosen: Sequence[int]) -> VtsGmm:
@@ -202,7 +208,8 @@ PRESETS = {
         c0=True,
         augments=True,
         max_words=MAX_WORDS,
-        frames_per_state=(2.1, 2.5),
+        frames_per_state=2.1,
+        tight_frames_per_state=2.5,
         takes_per_gaussian=10,
         max_gaussians=6,
         prior_frames=20.0,
@@ -215,7 +222,8 @@ PRESETS = {
         c0=False,
         augments=False,
         max_words=MAX_WORDS,
-        frames_per_state=(3.0, 3.0),
+        frames_per_state=3.0,
+        tight_frames_per_state=3.0,
         takes_per_gaussian=16,
         max_gaussians=8,
         prior_frames=300.0,

@@ -12,7 +12,8 @@ from edlasr.edl import mce
 from edlasr.edl.adaptation import objective_of
 from edlasr.edl.descent import descend
 from edlasr.edl.folds import folds_by_speaker
-from edlasr.edl.learning import confusable_words, learn, misclassifications
+from edlasr.edl.learning import confusable_words, learn
+from edlasr.edl.margins import misclassifications
 from edlasr.edl.mce import loss
 from edlasr.edl.settings import ADDITIONS, AdaptSettings
 from edlasr.errors import UserError
