@@ -12,7 +12,7 @@ from edlasr.training.augment import Augmenter, Variety
 from edlasr.training.network_data import BATCH_FRAMES, NetworkData, label
 from edlasr.training.plan import TrainingPlan
 
-EPOCHS, MIN_STEPS, MAX_STEPS = 100, 300, 6000
+EPOCHS, MIN_STEPS, MAX_STEPS = 50, 300, 2700
 # A network can take in more variety than the GMMs, and would learn a short noise by heart.
 VARIETY = Variety(max_warp=0.22, max_pace=0.25, min_snr=-4.0, noise_frames=40_000, room_chance=0.3)
 HALF_WEIGHT_TAKES = 1.5  # with this many takes of a word, the network gets half of its full weight

@@ -24,7 +24,7 @@ from edlasr.training.network_loss import NO_LABEL, network_loss
 from edlasr.training.tdnn import Tdnn, to_onnx
 from edlasr.workers import progress
 
-MATRIX_RATE, OTHER_RATE, WEIGHT_DECAY = 0.006, 0.003, 0.05  # Muon trains the hidden matrices, and AdamW the rest
+MATRIX_RATE, OTHER_RATE, WEIGHT_DECAY = 0.011, 0.005, 0.03  # Muon trains the hidden matrices, and AdamW the rest
 WARM_UP = 0.05  # the rates rise over this share of the steps, and then fall to 0 in a straight line
 # MMI teaches the logits to offset its loop's costs for a word, which decoding does not charge. A bias on silence undoes
 # that. In fewer steps than these the offset is only partly learnt, and the whole bias would delete words.

@@ -56,6 +56,13 @@ def _label(acoustic: VtsGmm, examples: Sequence[Example]) -> list[Labelled]:
     return labelled
 
 
+def with_short_pauses(outputs: Array, rng: np.random.Generator) -> tuple[int, int]:
+    """The first and the end frame of a take's sound, with a little of the silence on each side. More teaches little."""
+    sound = np.flatnonzero(outputs != SILENCE_OUTPUT)
+    before, after = rng.integers(*KEPT_PAUSE_FRAMES, 2)
+    return (max(sound[0] - before, 0), sound[-1] + after) if len(sound) else (0, len(outputs))
+
+
 @dataclass(frozen=True, eq=False)
 class NetworkData:
     """`recorded` are spectra of what must not be taken for a word. Without `varies`, the takes stay as they are."""
@@ -88,9 +95,8 @@ class NetworkData:
         if self.varies:
             spectrum, sources = self.augmenter.vary(spectrum, rng, self.are_strings, adds_noise=not is_noisy)
             outputs = np.where(sources == ADDED, SILENCE_OUTPUT, outputs[sources])
-        planes, sound = network_input(spectrum), np.flatnonzero(outputs != SILENCE_OUTPUT)
-        before, after = rng.integers(*KEPT_PAUSE_FRAMES, 2)
-        start, end = (max(sound[0] - before, 0), sound[-1] + after) if len(sound) else (0, len(outputs))
+        planes = network_input(spectrum)
+        start, end = with_short_pauses(outputs, rng)
         start += rng.integers(max(min(end, len(outputs)) - start - BATCH_FRAMES // 2, 0) + 1)  # anywhere in a long take
         return _masked(planes[start:end], rng) if self.varies else planes[start:end], outputs[start:end]
 

@@ -37,8 +37,8 @@ SILENCE_GAUSSIANS, FAST_MATCH_SILENCE_GAUSSIANS = 16, 4
 NEW_WORD_HANDICAP = 1.0  # per frame: discriminative training has lowered the other words' likelihoods
 MAX_HYBRID_WORDS = 1000  # the network's last layer grows with them
 MAX_ROOM_COPIES = 10_000
-SAMPLE_TAKES = 14  # of a word, for each Gaussian in its states: maximum likelihood only gives MMI its start
-EPOCHS = 3
+SAMPLE_TAKES = 16  # of a word, for each Gaussian in its states: maximum likelihood only gives MMI its start
+EPOCHS = 4
 SMALL_EPOCHS, SMALL_PRESENTED_WORDS = 5, 14_000  # a small corpus gets more epochs, up to this many words
 PRESENTED_WORDS = (4000, 30_000)  # the fewest and the most that the default epochs amount to
 

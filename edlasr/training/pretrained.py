@@ -18,7 +18,7 @@ from edlasr.features import whisper
 from edlasr.features.frontend import COLUMNS
 from edlasr.training.augment import ADDED, Augmenter, Scale, Variety
 from edlasr.training.examples import Example
-from edlasr.training.network_data import Labelled, label
+from edlasr.training.network_data import Labelled, label, with_short_pauses
 from edlasr.training.settings import TrainSettings
 from edlasr.workers import Workers, batched
 
@@ -27,7 +27,7 @@ FINE = Scale(whisper.CENTRES, whisper.fine_power)
 VARIETY = Variety(
     max_warp=0.2, max_pace=0.25, min_snr=-2.0, noise_frames=6000, max_low_cut=400.0, pause_chance=0.9, room_chance=0.3
 )
-MAX_COPIES, COPIED_FRAMES = 14, 300_000  # a take gets as many varied copies as keep them all within this
+MAX_COPIES, COPIED_FRAMES = 7, 160_000  # a take gets as many varied copies as keep them all within this
 CHUNK_FRAMES = 30_000
 # With few takes the GMMs know little of other voices, so the head decides. Chosen on dev speakers.
 MAX_WEIGHT, MIN_WEIGHT, FEW_TAKES = 20.0, 3.0, 50
@@ -74,7 +74,7 @@ def gather(
     labelled = [Labelled(_fine(one.spectrum), one.outputs) for one in label(gmm, takes, workers)]
     rng, frames = np.random.default_rng(settings.seed), sum(len(one.spectrum) for one in labelled)
     augmenter = Augmenter.build([one.spectrum for one in labelled], list(map(_fine, noises)), VARIETY, rng, FINE)
-    copies = int(np.clip(COPIED_FRAMES // frames, 2, MAX_COPIES)) if settings.augment else 0
+    copies = int(np.clip(COPIED_FRAMES // frames, 1, MAX_COPIES)) if settings.augment else 0
     are_strings = any(len(one.words) > 1 for one in takes)
     outputs = int(first_outputs(gmm.word_models.topology)[-1])
     chunks = batched(labelled, max(CHUNK_FRAMES * len(labelled) // (frames * (1 + copies)), 1))
@@ -100,7 +100,9 @@ def _moments(
     for take in takes:
         for _ in range(copies):
             spectrum, sources = augmenter.vary(take.spectrum, rng, are_strings)
-            varied.append(Labelled(spectrum, np.where(sources == ADDED, SILENCE_OUTPUT, take.outputs[sources])))
+            outputs = np.where(sources == ADDED, SILENCE_OUTPUT, take.outputs[sources])
+            kept = slice(*with_short_pauses(outputs, rng))
+            varied.append(Labelled(spectrum[kept], outputs[kept]))
     encoded = np.concatenate(encoder.encode([one.spectrum for one in varied]))
     outputs = np.concatenate([one.outputs[::STRIDE] for one in varied])
     return Moments.of(encoded, outputs, np.full(len(outputs), 1 / (1 + copies), np.float32), output_count)

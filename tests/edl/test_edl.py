@@ -13,7 +13,7 @@ from edlasr.edl.adaptation import objective_of
 from edlasr.edl.descent import descend
 from edlasr.edl.folds import folds_by_speaker
 from edlasr.edl.learning import confusable_words, learn
-from edlasr.edl.margins import misclassifications
+from edlasr.edl.margins import misclassifications, rescored
 from edlasr.edl.mce import loss
 from edlasr.edl.settings import ADDITIONS, AdaptSettings
 from edlasr.errors import UserError
@@ -186,6 +186,30 @@ def test_mce_lowers_the_loss_that_it_descends(preset, trained, unseen, examples_
     assert len(learnt.confusable) == 4
     first, last = (misclassifications(objective, seen, learnt.steps[i], ONE_WORKER)[0] for i in (0, -1))
     assert loss(last, settings).sum() < loss(first, settings).sum()
+
+
+@pytest.mark.parametrize("preset", ["paper", "best"])
+def test_rescoring_the_competitors_gives_the_margins_of_the_whole_search(preset, trained, unseen, examples_of):
+    examples = examples_of(trained[preset], unseen.noisy)
+    objective = objective_of(trained[preset], examples)
+    theta = objective.start(examples)
+    margins, competitors = misclassifications(objective, examples, theta, ONE_WORKER)
+    np.testing.assert_allclose(
+        rescored(objective, list(zip(examples, competitors, strict=True)), theta), margins, atol=1e-2
+    )
+
+
+@pytest.mark.parametrize("preset", ["paper", "best"])
+def test_a_short_list_is_scored_as_it_is_among_all_words(preset, trained, unseen, examples_of):
+    model, short = trained[preset], [(4,), (1,)]
+    acoustic = model.acoustic
+    if preset == "best":  # just the fast match, which scores all words alike
+        acoustic = replace(acoustic, options=replace(acoustic.options, shortlist=1))
+    assert model.graph.listing(short).lists_few_of(len(model.words))
+    for one in examples_of(model, unseen.noisy)[:12]:
+        few, every = (acoustic.decode(one.spectrum, graph) for graph in (model.graph.listing(short), model.graph))
+        np.testing.assert_allclose(few.scores, every.scores[[4, 1]], rtol=1e-4)
+        assert few.words == short[few.scores.argmax()]
 
 
 @pytest.mark.parametrize(("preset", "kind", "moved"), [("paper", "rho", {"log_rho"}), ("best", "noise", {"noise"})])

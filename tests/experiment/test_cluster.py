@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -81,8 +82,14 @@ def test_a_cluster_gives_the_local_results_although_a_worker_is_killed(cluster, 
     with Client(cluster.address, set_as_default=False) as client:
         wait_for((tmp_path / "cluster" / "log" / "models" / "best.model.log").exists)
         process_of = client.run(os.getpid)
-        busy = next(process_of[address] for address, tasks in client.processing().items() if tasks)
-    next(worker for worker in workers if worker.pid == busy).kill()
+        for worker in workers:  # frozen, so that the victim cannot finish its work before it is killed
+            worker.send_signal(signal.SIGSTOP)
+        time.sleep(0.5)  # for what they had sent to reach the scheduler
+        held = {process_of[address]: tasks for address, tasks in client.processing().items()}
+    victim, survivor = sorted(workers, key=lambda worker: not held[worker.pid])
+    assert held[victim.pid]
+    victim.kill()
+    survivor.send_signal(signal.SIGCONT)
     assert run.wait(300) == 0
     for name in "results.json", "models/best.model", "env/model-edl/street_5.env":
         assert (tmp_path / "cluster" / name).read_bytes() == (tmp_path / "local" / name).read_bytes()
