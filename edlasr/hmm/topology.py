@@ -36,6 +36,10 @@ class Topology:
         """For each word."""
         return np.add.reduceat(1 / (1 - self.stay), self.first_state[:-1])
 
+    def ample_frames(self, words: Sequence[int] = ()) -> int:
+        """Enough for these words, and for any one word."""
+        return max(int(self.state_counts.max()), self.min_frames(words))
+
     def min_frames(self, words: Sequence[int]) -> int:
         """The fewest frames in which these words can be said."""
         return int(self.state_counts[list(words)].sum())

@@ -89,7 +89,7 @@ class Hearer:
 
         The graph cuts the frames into places. In each, also where it put the background, all words then compete.
         """
-        spectrum = stretch(limited(heard), int(self.topology.state_counts.max()))
+        spectrum = stretch(limited(heard), self.topology.ample_frames())
         seconds_per_frame, rise = len(heard) / len(spectrum) / FRAMES_PER_SECOND, prominence(spectrum)
         scorer = self.acoustic.scorer(spectrum)
         rough = scorer.rough_scores()

@@ -45,9 +45,8 @@ def require_known_words(model: Model, sources: Sequence[Source]) -> None:
 def examples_for(model: Model, clips: Sequence[Clip]) -> list[Example]:
     """Each has enough frames for its transcript, and for any one word."""
     require_known_words(model, clips)
-    longest_word = model.topology.state_counts.max()
     return [
-        replace(one, spectrum=stretch(one.spectrum, max(longest_word, model.topology.min_frames(one.words))))
+        replace(one, spectrum=stretch(one.spectrum, model.topology.ample_frames(one.words)))
         for one in to_examples(clips, model.numbers)
     ]
 

@@ -123,7 +123,7 @@ class Placer:
     def _word_alone(self, start: int, end: int) -> int:
         """What the recogniser makes of these frames as a take of their own, at their own level."""
         take = self.spectrum[max(start - QUIET_FRAMES, 0) : end + QUIET_FRAMES]
-        take = stretch(take - take[:, ENERGY].max(), int(self.topology.state_counts.max()))
+        take = stretch(take - take[:, ENERGY].max(), self.topology.ample_frames())
         return self.acoustic.decode(take, one_word_of(self.background)).words[0]
 
     def as_heard(self, heard: Heard) -> Placement:

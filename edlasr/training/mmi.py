@@ -103,8 +103,7 @@ class MmiTrainer:
             spectrum, rng = example.spectrum, np.random.default_rng([self.seed, number])
             if self.augmenter:
                 spectrum = self.augmenter.vary(spectrum, rng, not self.graph.is_one_word).spectrum
-            needed = max(topology.state_counts.max(), topology.min_frames(example.words))
-            features = acoustic.cepstra.features(stretch(spectrum, needed))
+            features = acoustic.cepstra.features(stretch(spectrum, topology.ample_frames(example.words)))
             passes = MultiPass(acoustic.models, features, self.graph, options)
             strings = [example.words, *self._candidates(passes, example.words, neighbours)]
             errors = _errors(example.words, strings)
@@ -131,8 +130,9 @@ class MmiTrainer:
         models = passes.models.coarse if neighbours is None else passes.models.coarse.subset(neighbours)
         scores = noisy_scores(models, passes.frames[sampled_frames(len(passes.frames))], passes.distortion)
         found = search(one_word_of(models.topology.word_count), models.topology, scores)
-        places = leaders(found.scores, CANDIDATES + 1, np.inf)
-        return [(word,) for word in (places if neighbours is None else neighbours[places]).tolist() if (word,) != truth]
+        leading = leaders(found.scores, CANDIDATES + 1, np.inf)
+        words = leading if neighbours is None else neighbours[leading]
+        return [(word,) for word in words.tolist() if (word,) != truth]
 
 
 def nearest_words(models: WordModels, count: int) -> Array:

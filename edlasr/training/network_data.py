@@ -97,7 +97,8 @@ class NetworkData:
             outputs = np.where(sources == ADDED, SILENCE_OUTPUT, outputs[sources])
         planes = network_input(spectrum)
         start, end = with_short_pauses(outputs, rng)
-        start += rng.integers(max(min(end, len(outputs)) - start - BATCH_FRAMES // 2, 0) + 1)  # anywhere in a long take
+        spare = max(min(end, len(outputs)) - start - BATCH_FRAMES // 2, 0)
+        start += int(rng.integers(spare + 1))  # anywhere in a long take
         return _masked(planes[start:end], rng) if self.varies else planes[start:end], outputs[start:end]
 
     def _non_word(self, rng: np.random.Generator) -> Labelled:

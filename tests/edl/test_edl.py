@@ -64,6 +64,14 @@ def test_without_a_floor_compensation_is_the_second_order_formula():
     np.testing.assert_allclose(SecondOrderEstimate(spectrum[-1:], published).bands[0], expected, rtol=1e-5)
 
 
+def has_kinks_on_both_sides(objective, prepared, theta, name, step):
+    here, *sides = (
+        np.concatenate(objective.measure(prepared, theta | {name: np.float32(theta[name] + x)})[2])
+        for x in (0, step, -step)
+    )
+    return all((side != here).any() for side in sides)
+
+
 @pytest.mark.parametrize("connected", [False, True])
 @pytest.mark.parametrize("preset", ["paper", "best"])
 def test_every_gradient_against_finite_differences(
@@ -71,7 +79,8 @@ def test_every_gradient_against_finite_differences(
 ):
     """d has a kink wherever a best path switches, so the gradient must lie between the slopes on its two sides.
 
-    Rounding can spoil a short step, and kinks of both paths a long one, so one of the two must agree.
+    Rounding can spoil a short step, and kinks of both paths a long one, so one of the two must agree. Where the paths
+    are known, the short step is halved until they stay the same on one side.
     """
     model = string_models[preset].model_ if connected else trained[preset]
     examples = (
@@ -89,7 +98,12 @@ def test_every_gradient_against_finite_differences(
         for name in objective.steps:
             size = np.linalg.norm(gradients[name])
             brackets = []
-            for length in 0.03 * objective.steps[name], 0.02:
+            short = 0.03 * objective.steps[name]
+            while preset == "best" and has_kinks_on_both_sides(
+                objective, prepared, theta, name, short / size * gradients[name]
+            ):
+                short /= 2
+            for length in short, 0.02:
                 step = np.float32(length * gradients[name] / size)
                 above, below = (
                     objective.misclassification(prepared, theta | {name: theta[name] + x})[0] for x in (step, -step)
