@@ -90,10 +90,9 @@ class Preset:
                 [one.spectrum for one in sources], list(map(_own_columns, noises)), Variety(), rng
             )
             between_pauses &= not augmenter.adds_pauses
-            if settings.augment and (between_pauses or not graph.is_one_word):
-                copies = _room_copies(sources if between_pauses else sources[::2], augmenter, rng)
+            if settings.augment and between_pauses:
+                copies = _room_copies(sources, augmenter, rng)
                 data = replace(takes, examples=sorted([*in_order, *copies], key=lambda one: one.words))
-            if between_pauses:  # in a string, a room's tail would be taken for part of the words, and lengthen them
                 cleaner = data.cleaner_half
         spans, lengths = first_alignment(cleaner, workers)
         frames_per_state = self.frames_per_state if between_pauses else self.tight_frames_per_state
@@ -125,7 +124,7 @@ def _own_columns(spectrum: Array) -> Array:
 def _room_copies(examples: Sequence[Example], augmenter: Augmenter, rng: np.random.Generator) -> list[Example]:
     """With these, maximum likelihood gives some Gaussians to reverberant speech. MMI could not move them so far.
 
-    Lone words that are cut tight get none: they have no pauses to tell a tail from, so it would lengthen the words.
+    Strings and tight takes get none: they have no pauses to tell a tail from, so it would lengthen the words.
     """
     chosen = subsample(examples, MAX_ROOM_COPIES)
     return [replace(one, spectrum=augmenter.reverberate(one.spectrum, rng)) for one in chosen]
