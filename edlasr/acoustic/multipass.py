@@ -112,16 +112,19 @@ class MultiPass:
     def _has_many_words(self) -> bool:
         return self.graph.is_one_word and len(self.graph.arcs) >= MANY_WORDS
 
+    def sampled_scores(self, coarse: WordModels) -> Array:
+        """Of the states of coarse models, on the frames that those are for."""
+        return noisy_scores(coarse, self.frames[sampled_frames(len(self.frames))], self.distortion)
+
     @cached_property
     def _coarse_scores(self) -> Array:
         """Of each word of the graph, on the scale of all the frames."""
         models = self.models.coarse
-        sampled = sampled_frames(len(self.frames))
-        scores = noisy_scores(models, self.frames[sampled], self.distortion)
+        scores = self.sampled_scores(models)
         if self.added is not None:
             topology = self.models.fast_match.topology
             runs = np.append(first_states(topology), len(topology.stay))
-            scores += self.added.of_states((runs[:-1] + runs[1:]) // 2)[sampled]
+            scores += self.added.of_states((runs[:-1] + runs[1:]) // 2)[sampled_frames(len(self.frames))]
         return MERGED * search(self.graph, models.topology, scores).scores
 
     @cached_property

@@ -14,6 +14,7 @@ from edlasr.compensation.feature_environment import FeatureCompensation, neutral
 from edlasr.compensation.options import VtsOptions
 from edlasr.features.cepstra import FEATURES, Cepstra
 from edlasr.features.frontend import BANDS
+from edlasr.gmm.coarse import MERGED, sampled_frames
 from edlasr.gmm.mixture import Mixture
 from edlasr.gmm.models import WordModels, columns
 from edlasr.gmm.scoring import Likelihoods, coefficients, expand
@@ -22,7 +23,7 @@ from edlasr.hmm.search import leaders, merged_scores, search
 
 SPEECH_GAUSSIANS, SPEECH_WIDENING = 64, 1.5  # a sample of the words' Gaussians, widened, stands for any speech
 MANY_WORDS = 24  # among this many lone words, a rough first pass saves time
-FRAME_STEP, BEAM = 3, 200.0  # of that pass; on dev data, the best word trailed in it by 163 at most
+BEAM = 200.0  # of that pass; on dev data, the best word trailed in it by 163 at most
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,10 +132,9 @@ class _Scorer:
         return self
 
     def rough_scores(self) -> Array:
-        middles = np.arange(0, len(self.frames), FRAME_STEP) + FRAME_STEP // 2
-        sampled = self.frames.take(middles, axis=0, mode="clip")
+        sampled = self.frames[sampled_frames(len(self.frames))]
         scores = Likelihoods.of(self.acoustic.word_models, sampled, self.acoustic.coefficients).state_scores
-        return scores.repeat(FRAME_STEP, axis=0)[: len(self.frames)]
+        return scores.repeat(MERGED, axis=0)[: len(self.frames)]
 
     def scores(self, words: Words) -> Array:
         return Likelihoods.of(self.acoustic.word_models.subset(words), self.frames).state_scores

@@ -12,7 +12,7 @@ from edlasr.arrays import Array, posteriors
 from edlasr.compensation.environment import Parameters, models_in, neutral_environment
 from edlasr.compensation.model_set import ModelSet
 from edlasr.compensation.options import VtsOptions
-from edlasr.compensation.room import Dereverberation
+from edlasr.compensation.room import Dereverberation, without_any_room
 from edlasr.compensation.speaker import SpeakerStatistics, StateShifts, transform_means
 from edlasr.features.cepstra import Cepstra
 from edlasr.gmm.mixture import Mixture
@@ -45,7 +45,7 @@ class VtsGmm:
         return self.models.words
 
     def compensated_spectrum(self, spectrum: Array) -> Array:
-        return spectrum if self.theta is None else Dereverberation(spectrum, self.theta).clean
+        return without_any_room(spectrum) if self.theta is None else Dereverberation(spectrum, self.theta).clean
 
     def features(self, spectrum: Array) -> Array:
         return self.cepstra.features(self.compensated_spectrum(spectrum))

@@ -23,6 +23,9 @@ DECAY_FRAMES = 6
 CLEAR_DB, ABRUPT_DB = 16.0, 20.0  # a band that is this far over its noise is watched for a fall of this much
 NOISE_MARGIN = 1.5  # times the quiet level, which is under the noise's mean power
 ROOM_ABRUPT_SHARE, SPARE_FALLS = 0.008, 5
+MIN_CLEAR_FRAMES = 100  # for one utterance to show a room by itself; a lone word has too few stops
+
+TYPICAL_T60, TYPICAL_FLOOR = 0.7, -1.3  # chosen on the dev speakers of AN4, in three rooms
 
 
 def decay_rate(t60: Array) -> Array:
@@ -67,22 +70,31 @@ def estimate_t60(spectra: Sequence[Array]) -> float:
     return float(np.sqrt(max(T60_GRID[errors.argmin()] ** 2 - SPEECH_T60**2, T60_GRID[0] ** 2)))
 
 
-def is_reverberant(spectra: Sequence[Array]) -> bool:
+def is_reverberant(spectra: Sequence[Array], min_clear_frames: int = 0) -> bool:
     """Whether the utterances show a room. `estimate_t60` cannot tell: noise leaves it only the slow start of a fade.
 
     In dry speech a band often falls abruptly, as at a stop, and a room's tail prevents that. Noise is subtracted, so
     it does not pass for a tail. A few falls are added to those found, so that too little clear speech shows no room.
     """
-    watched = abrupt = 0
+    watched = abrupt = clear_frames = 0
     for spectrum in spectra:
         over_noise = blurred(np.exp(spectrum[:, :BANDS])) / np.exp(quiet_level(spectrum))
         before = over_noise[:-DECAY_FRAMES]
         after = over_noise[DECAY_FRAMES:] - NOISE_MARGIN
         is_clear = before > np.exp(CLEAR_DB / DB)
         watched += int(is_clear.sum())
+        clear_frames += int(is_clear.any(axis=1).sum())
         has_fallen = after < before * np.exp(-ABRUPT_DB / DB)
         abrupt += int(has_fallen[is_clear].sum())
-    return abrupt + SPARE_FALLS < ROOM_ABRUPT_SHARE * watched
+    return clear_frames >= min_clear_frames and abrupt + SPARE_FALLS < ROOM_ABRUPT_SHARE * watched
+
+
+def without_any_room(spectrum: Array) -> Array:
+    """With no environment to say which room it is, an utterance that shows one loses the tail of a typical room."""
+    if len(spectrum) <= MIN_CLEAR_FRAMES + DECAY_FRAMES or not is_reverberant([spectrum], MIN_CLEAR_FRAMES):
+        return spectrum
+    room = room_of(TYPICAL_T60) | {"room_floor": np.full(BANDS, TYPICAL_FLOOR, np.float32)}
+    return Dereverberation(spectrum, room).clean
 
 
 class Dereverberation:

@@ -331,14 +331,15 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         return to_hmmlearn(self.model_.acoustic.word_models, self.model_.numbers[token_of(word)])
 
     def spectrum(self, audio: Audio, compensated: bool = True) -> Array:
-        """The log-mel energies of one recording, (frames, bands), by default after the environment that was learnt."""
+        """The log-mel energies of one recording, (frames, bands), by default as the decoder compensates them."""
         spectrum = self._spectrum(audio)
         return (self._decoder.acoustic.compensated_spectrum(spectrum) if compensated else spectrum)[:, :BANDS]
 
     def features(self, audio: Audio, compensated: bool = True) -> Array:
         """The MFCCs that this model scores, (frames, 39), likewise."""
         spectrum = self._spectrum(audio)
-        return (self._decoder.acoustic if compensated else self.model_.acoustic).features(spectrum)
+        acoustic = self._decoder.acoustic
+        return acoustic.features(spectrum) if compensated else acoustic.cepstra.features(spectrum)
 
     def align_states(self, audio: Audio, words: Iterable[Any]) -> tuple[Array, Array]:
         """For each frame of `features`: its place in `words`, and its state within that word; -1 in silence."""

@@ -82,11 +82,6 @@ class TrainingSet:
         """For each word, from `takes` to twice as many of its examples, if it has them. Another `turn` gives others."""
         return self._only(subsample(own, 2 * takes, turn) for own in self._by_word(range(len(self.examples))))
 
-    def random_sample(self, takes: int, seed: int) -> TrainingSet:
-        """With at least this many examples of each word, if it has them."""
-        order = np.random.default_rng(seed).permutation(len(self.examples)).tolist()
-        return self._only(own[:takes] for own in self._by_word(order))
-
     def _by_word(self, order: Iterable[int]) -> list[list[int]]:
         """The numbers of the examples that hold each word, in this order."""
         by_word: list[list[int]] = [[] for _ in range(self.word_count)]

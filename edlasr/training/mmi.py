@@ -17,10 +17,9 @@ from kaldialign import edit_distance
 from edlasr.acoustic.multipass import MultiPass
 from edlasr.acoustic.vts import VtsGmm
 from edlasr.arrays import Array, as_float32, posteriors
-from edlasr.compensation.passes import Pass, compensate_and_search, noisy_scores
+from edlasr.compensation.passes import Pass, compensate_and_search
 from edlasr.compiled import ONE, kernel
 from edlasr.features.cepstra import FEATURES
-from edlasr.gmm.coarse import sampled_frames
 from edlasr.gmm.models import WordModels
 from edlasr.hmm.graph import WordGraph, Words, one_word_of
 from edlasr.hmm.search import leaders, search, stretch
@@ -103,7 +102,7 @@ class MmiTrainer:
             spectrum, rng = example.spectrum, np.random.default_rng([self.seed, number])
             if self.augmenter:
                 spectrum = self.augmenter.vary(spectrum, rng, not self.graph.is_one_word).spectrum
-            features = acoustic.cepstra.features(stretch(spectrum, topology.ample_frames(example.words)))
+            features = acoustic.features(stretch(spectrum, topology.ample_frames(example.words)))
             passes = MultiPass(acoustic.models, features, self.graph, options)
             strings = [example.words, *self._candidates(passes, example.words, neighbours)]
             errors = _errors(example.words, strings)
@@ -128,8 +127,7 @@ class MmiTrainer:
             places = _leading(boosted_posteriors(found.scores, errors), errors, len(truth), STRING_CANDIDATES)
             return [found.strings[place] for place in places]
         models = passes.models.coarse if neighbours is None else passes.models.coarse.subset(neighbours)
-        scores = noisy_scores(models, passes.frames[sampled_frames(len(passes.frames))], passes.distortion)
-        found = search(one_word_of(models.topology.word_count), models.topology, scores)
+        found = search(one_word_of(models.topology.word_count), models.topology, passes.sampled_scores(models))
         leading = leaders(found.scores, CANDIDATES + 1, np.inf)
         words = leading if neighbours is None else neighbours[leading]
         return [(word,) for word in words.tolist() if (word,) != truth]
@@ -153,6 +151,8 @@ def boosted_posteriors(scores: Array, errors: Array) -> Array:
 
 def _errors(truth: Words, strings: Sequence[Words]) -> Array:
     """The word errors of each string."""
+    if len(truth) == 1 and all(len(one) == 1 for one in strings):  # the usual case, at a tenth of the cost
+        return as_float32([one != truth for one in strings])
     return as_float32([edit_distance(truth, one)["total"] if truth else len(one) for one in strings])
 
 

@@ -37,7 +37,6 @@ SILENCE_GAUSSIANS, FAST_MATCH_SILENCE_GAUSSIANS = 16, 4
 NEW_WORD_HANDICAP = 1.0  # per frame: discriminative training has lowered the other words' likelihoods
 MAX_HYBRID_WORDS = 1000  # the network's last layer grows with them
 MAX_ROOM_COPIES = 10_000
-SAMPLE_TAKES = 16  # of a word, for each Gaussian in its states: maximum likelihood only gives MMI its start
 EPOCHS = 4
 SMALL_EPOCHS, SMALL_PRESENTED_WORDS = 5, 14_000  # a small corpus gets more epochs, up to this many words
 PRESENTED_WORDS = (4000, 30_000)  # the fewest and the most that the default epochs amount to
@@ -151,8 +150,7 @@ def _adaptive_trainer(plan: TrainingPlan) -> AdaptiveTrainer:
     small = np.ones_like(plan.sizes)
     small[SILENCE] = FAST_MATCH_SILENCE_GAUSSIANS
     start = train_viterbi(plan.cleaner, plan.initial_models(), small, plan.settings.seed, plan.workers)
-    sample = plan.data.random_sample(SAMPLE_TAKES * int(plan.sizes[1:].max()), plan.settings.seed)
-    return AdaptiveTrainer(sample, start, plan.settings.vts, plan.workers)
+    return AdaptiveTrainer(plan.data, start, plan.settings.vts, plan.workers)
 
 
 def _add_best_words(acoustic: VtsGmm, plan: TrainingPlan, chosen: Sequence[int]) -> VtsGmm:

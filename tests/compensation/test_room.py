@@ -4,6 +4,7 @@ from scipy.signal import lfilter
 
 from edlasr import Recognizer
 from edlasr.audio.samples import resample
+from edlasr.acoustic import vts
 from edlasr.compensation.room import Dereverberation, echo, estimate_t60, is_reverberant, no_room, room_of
 from edlasr.corpus.noise import add_noise, generate
 from edlasr.corpus.rooms import generate_response, reverberate
@@ -71,6 +72,25 @@ def test_adapt_reports_a_room_only_if_there_is_one(t60, noise, snr, models, unse
     for environment in recognizer.environment_, Recognizer.load(tmp_path / "model").environment_:
         assert environment.learnt.theta["room_level"].mean() > np.log(0.1)  # θ has a strong tail in both cases
         assert ("room: T60" in environment.summary(recognizer.model_)) == (t60 is not None)
+
+
+def test_strings_in_a_room_gain_with_no_environment(string_models, strings, monkeypatch):
+    best, said = string_models["best"], strings.said[100:] * 3
+    wet = recorded(strings.clean[100:] * 3, 1.0, "pink", 30)
+    errors = 1 - best.score(wet, said)
+    monkeypatch.setattr(vts, "without_any_room", lambda spectrum: spectrum)
+    assert errors < 0.9 * (1 - best.score(wet, said))
+
+
+def test_only_a_long_utterance_in_a_room_is_changed(string_models, strings, unseen):
+    def changed(clips):
+        best = string_models["best"]
+        return np.mean([(best.features(clip) != best.features(clip, compensated=False)).any() for clip in clips])
+
+    long = [clip for clip, words in zip(strings.clean, strings.said, strict=True) if len(words) > 3]
+    assert changed(recorded(long, 0.6, "pink", 30)) > 0.8
+    assert changed(long) == changed(strings.noisy) == changed(recorded(long, None, "babble", 20)) == 0
+    assert changed(unseen.clean) == 0
 
 
 def test_the_tail_is_lowered_and_the_onset_is_not():
