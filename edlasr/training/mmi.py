@@ -102,7 +102,7 @@ class MmiTrainer:
             spectrum, rng = example.spectrum, np.random.default_rng([self.seed, number])
             if self.augmenter:
                 spectrum = self.augmenter.vary(spectrum, rng, not self.graph.is_one_word).spectrum
-            features = acoustic.features(stretch(spectrum, topology.ample_frames(example.words)))
+            features = acoustic.cepstra.features(stretch(spectrum, topology.ample_frames(example.words)))
             passes = MultiPass(acoustic.models, features, self.graph, options)
             strings = [example.words, *self._candidates(passes, example.words, neighbours)]
             errors = _errors(example.words, strings)
