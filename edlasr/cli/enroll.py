@@ -30,5 +30,9 @@ def run(args: argparse.Namespace) -> None:
     enrolled.save(args.output)
     added = [enrolled.model.spelt(word) for word in range(len(saved.model.words), len(enrolled.model.words))]
     familiar = sum(bool(one.words) and set(one.words or ()) <= set(saved.model.words) for one in utterances)
-    done = [f"added {', '.join(added)}"] * bool(added) + [f"adapted to the voice in {familiar} takes"] * bool(familiar)
+    done = []
+    if added:
+        done.append(f"added {', '.join(added)}")
+    if familiar:
+        done.append(f"adapted to the voice in {familiar} takes")
     logging.getLogger(__name__).info("%s: %s", args.output, "; ".join(done))

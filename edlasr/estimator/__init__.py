@@ -1,1 +1,1 @@
-"""The recogniser as a scikit-learn estimator."""
+"""Training from start to end, and the recogniser as a scikit-learn estimator."""

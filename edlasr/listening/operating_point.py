@@ -27,7 +27,7 @@ from edlasr.training.examples import Example
 from edlasr.workers import Workers
 
 MAX_FRAMES = 8000
-FLOOR_DB = -45.0  # of the pauses that a tight take gets
+FLOOR_DB = -45.0  # of a tight take's pauses, under its loudest frame; hearing's PAUSE_DB is under its peak sample
 # Chosen on the verifier's dev trials, each with a verifier that was fitted without its corpus.
 QUANTILE, WORD_SHARE, NON_WORD_SHARE = 0.1, 0.2, 0.25
 MIN_NON_WORD_LOG_ODDS = -3.0  # under this, reversed takes say no more about talk and sounds

@@ -1,1 +1,1 @@
-"""The recogniser: its model and file, training, decoding, alignment, and long and live audio."""
+"""The recogniser: its model and file, decoding, alignment and enrolment."""

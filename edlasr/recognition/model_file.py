@@ -44,5 +44,6 @@ def _from_format_1(meta: dict[str, Any]) -> dict[str, Any]:
         "finalists": 3,
         "finalist_beam": 25.0,
     }
-    denoise = meta["settings"]["denoise"]
-    return meta | {"settings": meta["settings"] | {"vts": vts, "denoise": denoise and denoise.removesuffix("mm")}}
+    named = meta["settings"]["denoise"]
+    denoise = {"mpe-1-gmm": "mpe-1-g", "mpe-2-gmm": "mpe-2-g"}.get(named, named)
+    return meta | {"settings": meta["settings"] | {"vts": vts, "denoise": denoise}}
