@@ -57,7 +57,8 @@ def _compile[F: Callable[..., Any]](function: F, liberties: set[str]) -> F:
                 raise
             # The kernel never ran, so its cache may be damaged. Compile without it; the next run fills it again.
             shutil.rmtree(folder, ignore_errors=True)
-            dispatcher, folder = numba.njit(**options)(function), None
+            dispatcher = numba.njit(**options)(function)
+            folder = None
             return dispatcher(*arguments)
 
     return cast(F, call)

@@ -16,7 +16,8 @@ _DATA_FILE = re.compile(r"""["'](\w+\.(?:html|json|sh))["']""")
 
 def source_digest(module: str, unused: Collection[str] = ()) -> str:
     """A hash of the module, and of all of edlasr that it imports, however indirectly, but not by way of `unused`."""
-    found, waiting = set(), [module]
+    found = set()
+    waiting = [module]
     while waiting:
         if (name := waiting.pop()) not in found and name not in unused:
             found.add(name)

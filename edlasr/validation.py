@@ -52,7 +52,8 @@ def _locate(kind: Any, location: tuple[int | str, ...]) -> tuple[list[str], list
     for step in map(str, location):
         if is_dataclass(kind):
             hints = get_type_hints(kind)
-            known, kind = list(hints), hints.get(step)
+            known = list(hints)
+            kind = hints.get(step)
         elif get_origin(kind) is dict or (get_origin(kind) is list and is_dataclass(get_args(kind)[0])):
             kind = get_args(kind)[-1]
         else:

@@ -42,7 +42,8 @@ class Moments:
     def __add__(self, other: Moments) -> Moments:
         """The other may have further outputs."""
         more = len(other.counts) - len(self.counts)
-        counts, sums = np.pad(self.counts, (0, more)), np.pad(self.sums, [(0, more), (0, 0)])
+        counts = np.pad(self.counts, (0, more))
+        sums = np.pad(self.sums, [(0, more), (0, 0)])
         return Moments(counts + other.counts, sums + other.sums, self.squares + other.squares)
 
 
@@ -63,7 +64,8 @@ class Head:
 
     @property
     def moments(self) -> Moments:
-        counts, means = self.counts.astype(float), self.means.astype(float)
+        counts = self.counts.astype(float)
+        means = self.means.astype(float)
         sums = means * counts[:, None]
         return Moments(counts, sums, self.covariance * counts.sum() + means.T @ sums)
 
@@ -81,9 +83,11 @@ class Head:
     @cached_property
     def discriminant(self) -> tuple[Array, Array]:
         """W and b of z = e W + b. The background's mean is that of all words. An output with no steps never wins."""
-        means, seen = self.means.astype(float), self.counts > 0
+        means = self.means.astype(float)
+        seen = self.counts > 0
         words = slice(BACKGROUND_OUTPUT + 1, None)
-        means[BACKGROUND_OUTPUT], seen[BACKGROUND_OUTPUT] = np.average(means[words], 0, self.counts[words]), True
+        means[BACKGROUND_OUTPUT] = np.average(means[words], 0, self.counts[words])
+        seen[BACKGROUND_OUTPUT] = True
         weights, biases = self.discriminant_of(means)
         return weights, as_float32(np.where(seen, biases, LOG_ZERO))
 

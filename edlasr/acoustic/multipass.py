@@ -68,7 +68,10 @@ class MultiPass:
         added: AddedScores | None = None,
     ) -> None:
         self.theta, self.nbest, self.added = theta, nbest, added
-        self.models, self.graph, self.options, self.frames = models, graph, options, expand(features)
+        self.models = models
+        self.graph = graph
+        self.options = options
+        self.frames = expand(features)
         self.estimator = DistortionEstimator.of(features, models.prior, options, graph.is_one_word)
         self.distortion = distortion or self._estimate_on_any_speech()
 
@@ -98,7 +101,8 @@ class MultiPass:
     def fast_match(self) -> Search:
         """Among many lone words, it has only those that the coarse models keep."""
         pruning = max(self.options.shortlist, self.nbest), np.inf if self.nbest else self.options.shortlist_beam
-        topology, strings = self.models.fast_match.topology, self.graph.strings or ()
+        topology = self.models.fast_match.topology
+        strings = self.graph.strings or ()
         if self._has_many_words:
             strings = tuple(strings[place] for place in self._survivors.tolist())
         elif not self.graph.lists_few_of(topology.word_count):
@@ -144,7 +148,8 @@ class MultiPass:
     def _refined_on(self, string: Words) -> Distortion:
         """One step on the fast match's path for the string."""
         words = vocabulary_of([string])
-        models, graph = self.models.fast_match.subset(words), list_of(renumbered([string], words))
+        models = self.models.fast_match.subset(words)
+        graph = list_of(renumbered([string], words))
         done = compensate_and_search(models, self.frames, self.distortion, graph, added=self._added_for(words))
         return done.refined(self.estimator)
 
@@ -158,7 +163,8 @@ class MultiPass:
 
     def full_pass(self, words: Words, graph: WordGraph, distortion: Distortion, nbest: int = 1) -> Pass:
         """Of the full models of these words, which the graph numbers by place."""
-        models, beam = self.models.words.subset(words), self.options.shortlist_beam
+        models = self.models.words.subset(words)
+        beam = self.options.shortlist_beam
         return compensate_and_search(models, self.frames, distortion, graph, nbest, beam, self._added_for(words))
 
     @cached_property
@@ -215,7 +221,9 @@ class MultiPass:
         return replace(result, strings=self.graph.strings, scores=scores)
 
     def rescored(self) -> DecodingResult:
-        first, (words, full), scores = self.fast_match, self.full, self.final_scores
+        first = self.fast_match
+        (words, full) = self.full
+        scores = self.final_scores
         rescored = [tuple(words[word] for word in string) for string in full.found.strings]
         index = {string: place for place, string in enumerate(first.strings)}
         places = np.array([index.setdefault(string, len(index)) for string in rescored])

@@ -64,7 +64,8 @@ class PlainGmm:
     def _among(self, strings: Sequence[Words], frames: Array, graph: WordGraph) -> DecodingResult:
         """Only the words of these strings of the graph are scored."""
         words, listing = graph.select(strings)
-        own, table = self.word_models.subset(words), columns(self.coefficients, self.word_models.gaussians_of(words))
+        own = self.word_models.subset(words)
+        table = columns(self.coefficients, self.word_models.gaussians_of(words))
         found = search(listing, own.topology, Likelihoods.of(own, frames, table).state_scores)
         return DecodingResult.of(replace(found, strings=strings))
 

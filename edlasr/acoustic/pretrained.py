@@ -132,7 +132,8 @@ class Pretrained(Hybrid):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array], word_count: int, cepstra: Cepstra, options: VtsOptions) -> Self:
-        models, encoder = ModelSet.from_arrays(arrays, word_count), Encoder.from_arrays(arrays)
+        models = ModelSet.from_arrays(arrays, word_count)
+        encoder = Encoder.from_arrays(arrays)
         head = Head.from_arrays(arrays, first_outputs(models.words.topology)[-1], encoder.dimensions)
         require_shapes([arrays["network.weight"]], [(1,)])
         return cls(models, cepstra, options, network=EncoderNetwork(encoder, head, float(arrays["network.weight"][0])))

@@ -55,7 +55,8 @@ class VtsGmm:
         return None
 
     def passes(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> MultiPass:
-        features, added = self.features(spectrum), self.added_scores(spectrum)
+        features = self.features(spectrum)
+        added = self.added_scores(spectrum)
         return MultiPass(self.models, features, graph, self.options, self.theta, nbest=nbest, added=added)
 
     def decode(self, spectrum: Array, graph: WordGraph, nbest: int = 0) -> DecodingResult:
@@ -65,7 +66,8 @@ class VtsGmm:
         return replace(self, models=self._models_with_background(recorded))
 
     def _models_with_background(self, recorded: Mixture | None) -> ModelSet:
-        models, speech = self.models, self.models.speech
+        models = self.models
+        speech = self.models.speech
         first = speech.silence_size
         background = background_of(
             Mixture(speech.means[:, first:], speech.variances[:, first:], speech.log_weights[first:]), recorded
@@ -81,7 +83,8 @@ class VtsGmm:
         """Transform all the means, then shift each state, and decode again."""
         if len(spectra) == 1:
             return [self.decode(spectra[0], graph)]
-        models, heard = self.models, [(self.features(one), self.added_scores(one)) for one in spectra]
+        models = self.models
+        heard = [(self.features(one), self.added_scores(one)) for one in spectra]
         for turn in range(TRANSFORM_ROUNDS):
             sample = subsample(heard, TRANSFORM_UTTERANCES, turn)
             passes_of_sample = (MultiPass(models, one, graph, self.options, added=added) for one, added in sample)

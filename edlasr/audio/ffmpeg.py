@@ -57,13 +57,15 @@ class FfmpegReader:
         self._undecoded = False  # whether the last packet failed
 
     def blocks(self) -> Iterator[Array]:
-        pending, count = [], 0
+        pending = []
+        count = 0
         for frame in self._converted_frames():
             pending.append(frame.to_ndarray().reshape(-1, self.channels))
             count += frame.samples
             if self._live or count >= BLOCK_FRAMES:
                 yield to_float(np.concatenate(pending))
-                pending, count = [], 0
+                pending = []
+                count = 0
         if count:
             yield to_float(np.concatenate(pending))
 
@@ -205,7 +207,8 @@ class _Source:
             return av.open(self, "r", container_options=self._options)
 
     def raise_held(self) -> None:
-        held, self._held = self._held, None
+        held = self._held
+        self._held = None
         if held is not None:
             raise held
 

@@ -14,7 +14,9 @@ def windowed_frames(samples: Array, window: Array, hop: int, size: int, preempha
         emphasised[i + 1] -= preemphasis * samples[i]
     frames = np.empty((1 + (len(samples) - len(window)) // hop, size), np.float32)
     for t in range(len(frames)):
-        source, target, padding = emphasised[t * hop :], frames[t], frames[t, len(window) :]
+        source = emphasised[t * hop :]
+        target = frames[t]
+        padding = frames[t, len(window) :]
         for i in range(len(window)):
             target[i] = source[i] * window[i]
         for i in range(len(padding)):

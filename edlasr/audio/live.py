@@ -20,7 +20,8 @@ class _Pipe:
     """A buffered stream whose first bytes have been looked at. `read` does not wait to fill its size."""
 
     def __init__(self, file: Any) -> None:
-        self._file, self.opening = file, file.read(SIGNATURE_BYTES)
+        self._file = file
+        self.opening = file.read(SIGNATURE_BYTES)
 
     def read(self, size: int) -> bytes:
         if not self.opening:

@@ -37,11 +37,14 @@ class AudioReader(Protocol):
 
 class WavReader:
     def __init__(self, sound: soundfile.SoundFile) -> None:
-        self.sound, self.rate, self.channels = sound, sound.samplerate, sound.channels
+        self.sound = sound
+        self.rate = sound.samplerate
+        self.channels = sound.channels
 
     def blocks(self, start: int = 0, end: int | None = None) -> Iterator[Array]:
         """With a `start`, the encoding must be one that libsndfile can seek in."""
-        sound, end = self.sound, self.sound.frames if end is None else min(end, self.sound.frames)
+        sound = self.sound
+        end = self.sound.frames if end is None else min(end, self.sound.frames)
         if start:
             sound.seek(start)
         dtype = "int16" if sound.subtype == "PCM_16" else "float32"  # numpy converts integers faster
@@ -140,7 +143,8 @@ def read_blocks(reader: AudioReader) -> Iterator[Array]:
 def read_mono(reader: AudioReader, seconds: float | None = None) -> Array:
     """All the samples, or those of the first `seconds`."""
     limit = None if seconds is None else round(seconds * reader.rate)
-    blocks, count = [], 0
+    blocks = []
+    count = 0
     for block in map(Downmix(), read_blocks(reader)):
         blocks.append(block)
         count += len(block)

@@ -49,7 +49,8 @@ class Gaps:
     @classmethod
     def find(cls, samples: Array, rate: int, min_sound: float = MIN_GAP_SECONDS) -> Gaps:
         """In mono samples. A recording with under `min_sound` seconds of sound is left as it is, and has none."""
-        samples, frame = np.ascontiguousarray(samples, np.float32), _min_gap(rate)
+        samples = np.ascontiguousarray(samples, np.float32)
+        frame = _min_gap(rate)
         peak = float(samples.max() - samples.min()) / 2 if len(samples) else 0.0
         for tolerance in TOLERANCES:
             gaps = cls(_flat_runs(samples, np.float32(tolerance * peak), frame), rate)
@@ -81,7 +82,8 @@ class Gaps:
         """Turn a span of the closed recording, in seconds, into the span of the whole one."""
         removed = np.concatenate([[0], np.cumsum(self.spans[:, 1] - self.spans[:, 0])]) / self.rate
         cuts = self.spans[:, 0] / self.rate - removed[:-1]
-        before_start, before_end = cuts.searchsorted(start, "right"), cuts.searchsorted(end, "left")
+        before_start = cuts.searchsorted(start, "right")
+        before_end = cuts.searchsorted(end, "left")
         return start + float(removed[before_start]), end + float(removed[max(before_end, before_start)])
 
 
@@ -100,12 +102,14 @@ def _flat_runs(samples: Array, tolerance: np.float32, min_length: int) -> Array:
     for place in range(0, len(samples), min_length):
         if place < done:
             continue
-        start, end = place, place + 1
+        start = place
+        end = place + 1
         while start > done and abs(samples[start - 1] - samples[place]) <= tolerance:
             start -= 1
         while end < len(samples) and abs(samples[end] - samples[place]) <= tolerance:
             end += 1
         if end - start >= min_length:
             runs[count, 0], runs[count, 1] = start, end
-            count, done = count + 1, end
+            count = count + 1
+            done = end
     return runs[:count]

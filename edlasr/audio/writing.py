@@ -80,7 +80,8 @@ class WriteError(Exception):
 
 def write_like(source: AudioReader, source_path: Path, blocks: Iterable[Array], target: Path) -> None:
     """Write float blocks of (samples, channels). The target's suffix chooses the format."""
-    suffix, codec = target.suffix.lower(), _codec(source)
+    suffix = target.suffix.lower()
+    codec = _codec(source)
     in_ogg = suffix in (".ogg", ".oga") and ENCODERS.get(codec, codec) in OGG[1]
     if suffix not in SNDFILE_FORMATS and suffix not in FFMPEG_FORMATS:
         raise WriteError(f"{target}: the suffix names no audio format that can be written; try .wav or .flac")
@@ -244,5 +245,7 @@ def _copy_cover(path: Path, output: Any) -> None:
             copy = output.add_stream_from_template(picture)
             copy.disposition = Disposition.attached_pic.value
             packet = next(source.container.demux(picture))
-            packet.stream, packet.pts, packet.dts = copy, 0, 0
+            packet.stream = copy
+            packet.pts = 0
+            packet.dts = 0
             output.mux(packet)

@@ -25,7 +25,8 @@ def run(args: argparse.Namespace) -> None:
     sets = [read_datadir(path, True, args.allow_pipes) for path in args.dev]
     audio = (file for path, own in zip(args.dev, sets, strict=True) for file in input_files(path, own))
     check_outputs([args.output], [*args.models, *audio])
-    candidates, workers = list(map(Saved.load, args.models)), workers_from(args)
+    candidates = list(map(Saved.load, args.models))
+    workers = workers_from(args)
     scores = [scores_on(decoder_in(one.model, one.environment), sets, workers) for one in candidates]
     best = best_on_dev(scores)
     candidates[best].save(args.output)

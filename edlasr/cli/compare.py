@@ -17,7 +17,8 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.evaluation.tables import FORMATS, as_text
     from edlasr.report.comparison import compare, read_experiments
 
-    experiments, suffix = read_experiments(args.experiments), Path(args.output or "").suffix.lower()
+    experiments = read_experiments(args.experiments)
+    suffix = Path(args.output or "").suffix.lower()
     if args.output:
         if suffix not in FORMATS:
             raise UserError(f"{args.output}: name the table {', '.join(FORMATS)}, for its format")

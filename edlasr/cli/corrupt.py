@@ -64,7 +64,8 @@ def run(args: argparse.Namespace) -> None:
     originals = read_datadir(args.data, has_transcripts(args.data), args.allow_pipes)
     talkers = read_datadir(args.talkers, False, args.allow_pipes) if args.talkers else originals
     inputs = [*usage(args).reads, *input_files(args.data, [*originals, *talkers])]
-    home, workers = resolved(args.output), workers_from(args)
+    home = resolved(args.output)
+    workers = workers_from(args)
     with staged_folder(args.output, inputs) as staging:
         scenes = load_scenes(scenes_from(args), args.half, args.channel, talkers, args.seed)
         copies = (

@@ -32,7 +32,8 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.recognition.labelling import with_known_words
     from edlasr.recognition.spectra_file import read_speech
 
-    model, workers = Saved.load(args.model).model, workers_from(args)
+    model = Saved.load(args.model).model
+    workers = workers_from(args)
     learnt = Environment.load(args.env, model).learnt
     sets = [read_speech(path, model.front_end, True, args.allow_pipes) for path in (args.dev, args.test)]
     check_outputs([args.output], [args.model, args.env, *(path for one in sets for path in one.files)])

@@ -23,7 +23,8 @@ def run(args: argparse.Namespace) -> None:
     from edlasr.edl.saved import Saved
     from edlasr.recognition.enrolment import enroll
 
-    saved, utterances = Saved.load(args.model), read_datadir(args.data, True, args.allow_pipes)
+    saved = Saved.load(args.model)
+    utterances = read_datadir(args.data, True, args.allow_pipes)
     check_outputs([args.output], [args.model, *input_files(args.data, utterances)])
     with blame(args.data):
         enrolled = saved.enrolled(enroll(saved.model, utterances, read_spellings(args.data), workers_from(args)))

@@ -30,7 +30,8 @@ class _Parser(argparse.ArgumentParser):
 def _parse(command: Sequence[str]) -> tuple[argparse.Namespace, Usage, str]:
     """The command's arguments, its files, and a digest of its code."""
     require_choice("a job's command", command[0], [name for name in COMMANDS if name != "recipe"])
-    module, parser = import_module(f"edlasr.cli.{command[0]}"), _Parser(allow_abbrev=False, add_help=False)
+    module = import_module(f"edlasr.cli.{command[0]}")
+    parser = _Parser(allow_abbrev=False, add_help=False)
     module.configure(parser)
     args = parser.parse_args(command[1:])
     usage = getattr(module, "usage", Usage.declared)(args)
@@ -99,7 +100,8 @@ class _JobLog(logging.FileHandler):
 
 @contextmanager
 def _logging_to(path: Path) -> Iterator[_JobLog]:
-    handler, logger = _JobLog(path), logging.getLogger("edlasr")
+    handler = _JobLog(path)
+    logger = logging.getLogger("edlasr")
     logger.setLevel(logging.INFO)
     with ExitStack() as stack:
         stack.callback(handler.close)

@@ -70,7 +70,8 @@ def run(args: argparse.Namespace) -> int:
     if live and sys.stdin is None:
         raise UserError("standard input: is closed, so there is nothing to listen to")
     keys = _keys(args.audio) if args.form in ("ctm", "text") else {}
-    settings, decoder = settings_from(args, RecognizeSettings), load_decoder(args)
+    settings = settings_from(args, RecognizeSettings)
+    decoder = load_decoder(args)
     with blame(args.model):
         wake_word_of(decoder.model, settings)
     view = partial(_shown, args.explain)
@@ -81,7 +82,8 @@ def run(args: argparse.Namespace) -> int:
         return 0
     paths = sorted(args.audio, key=keys.__getitem__) if args.form == "ctm" else args.audio  # as sclite demands
     workers = workers_for_files(args, paths)
-    failed, chunks = False, batched(paths, min(FILES_PER_TASK, math.ceil(len(paths) / workers.count)))
+    failed = False
+    chunks = batched(paths, min(FILES_PER_TASK, math.ceil(len(paths) / workers.count)))
     for results in workers.map(partial(_try_each, decoder, settings, view), chunks):
         for path, result in results:
             if isinstance(result, UserError):

@@ -39,11 +39,9 @@ def run(args: argparse.Namespace) -> None:
 
     rate = args.false_per_hour
     require_number("--false-per-hour", rate, 0, 1e6)
-    decoder, utterances, background = (
-        load_decoder(args),
-        read_datadir(args.data, True, args.allow_pipes),
-        background_files(args),
-    )
+    decoder = load_decoder(args)
+    utterances = read_datadir(args.data, True, args.allow_pipes)
+    background = background_files(args)
     if not any(one.words for one in utterances):
         raise UserError(f"{args.data}: its transcripts hold no words")
     if args.output:

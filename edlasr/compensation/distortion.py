@@ -59,7 +59,8 @@ class DistortionEstimator:
 
     def log_prior(self, distortion: Distortion) -> float:
         """Up to a constant."""
-        channel, noise = distortion.channel - self.prior.channel, distortion.noise - self.start.noise
+        channel = distortion.channel - self.prior.channel
+        noise = distortion.noise - self.start.noise
         return -0.5 * float(
             self.prior.channel_precision @ (channel * channel)
             + NOISE_PRECISION * (noise @ noise)
@@ -68,7 +69,9 @@ class DistortionEstimator:
 
     def refine(self, compensated: Compensated, statistics: Array) -> Distortion:
         """One step towards the most probable distortion, given a search's statistics under the compensated models."""
-        old, noisy, prior = compensated.distortion, compensated.noisy, self.prior
+        old = compensated.distortion
+        noisy = compensated.noisy
+        prior = self.prior
         by_gaussian = [statistics, noisy.means, noisy.variances, compensated.warped_means, compensated.jacobian]
         if len(used := statistics[-1].nonzero()[0]) < MAX_USED_SHARE * len(noisy.log_weights):
             by_gaussian = [columns(one, used) for one in by_gaussian]
@@ -137,7 +140,8 @@ def _newton_step(
         for column in range(i + 1, UNKNOWNS):
             step[i] -= hessian[i, column] * step[column]
         step[i] /= hessian[i, i]
-    new_channel, new_noise = np.empty(CEPSTRA, np.float32), np.empty(CEPSTRA, np.float32)
+    new_channel = np.empty(CEPSTRA, np.float32)
+    new_noise = np.empty(CEPSTRA, np.float32)
     for i in range(CEPSTRA):
         new_channel[i], new_noise[i] = channel[i] + step[i], noise[i] + step[NOISE + i]
     return new_channel, new_noise, warp + step[WARP]
@@ -151,7 +155,9 @@ def _noise_variance(jacobian: Array, by_variance: Array, weights: Array, old: Ar
     """
     variance = np.empty(FEATURES, np.float32)
     for d in range(FEATURES):
-        diagonal, gradient, precision = jacobian[PAIR[d % CEPSTRA, d % CEPSTRA]], ZERO, ZERO
+        diagonal = jacobian[PAIR[d % CEPSTRA, d % CEPSTRA]]
+        gradient = ZERO
+        precision = ZERO
         for n in range(weights.shape[1]):
             gradient += (ONE - diagonal[n]) * by_variance[d, n]
             precision += (ONE - diagonal[n]) * weights[d, n]
@@ -186,7 +192,10 @@ def _normal_equations(jacobian: Array, warp_slopes: Array, by_mean: Array, weigh
             hessian[NOISE + d, WARP] = v_w
     for i in range(CEPSTRA):
         for j in range(CEPSTRA):
-            slope, g_e, g_w_entry, g_w_v = jacobian[PAIR[i, j]], ZERO, ZERO, ZERO
+            slope = jacobian[PAIR[i, j]]
+            g_e = ZERO
+            g_w_entry = ZERO
+            g_w_v = ZERO
             for n in range(count):
                 g_e += slope[n] * by_mean[j, n]
                 g_w_entry += slope[n] * weights[j, n]
@@ -204,10 +213,13 @@ def _normal_equations(jacobian: Array, warp_slopes: Array, by_mean: Array, weigh
         for j in range(i + 1):
             g_w_g = ZERO
             for k in range(CEPSTRA):
-                left, right, middle = jacobian[PAIR[i, k]], jacobian[PAIR[j, k]], weights[k]
+                left = jacobian[PAIR[i, k]]
+                right = jacobian[PAIR[j, k]]
+                middle = weights[k]
                 for n in range(count):
                     g_w_g += left[n] * middle[n] * right[n]
             hessian[j, i] = g_w_g
-            hessian[i, NOISE + j], hessian[j, NOISE + i] = g_w[i, j] - g_w_g, g_w[j, i] - g_w_g
+            hessian[i, NOISE + j] = g_w[i, j] - g_w_g
+            hessian[j, NOISE + i] = g_w[j, i] - g_w_g
             hessian[NOISE + j, NOISE + i] = g_w_g - g_w[i, j] - g_w[j, i] + (w if i == j else ZERO)
     return gradient, hessian

@@ -38,7 +38,8 @@ def neutral_environment(models: ModelSet) -> Parameters:
 
 def typical_gaussian(words: WordModels) -> Parameters:
     """The units of a map of the Gaussians or of the features. They are part of θ, but never move."""
-    means, variances = words.means[:, words.silence_size :], words.variances[:, words.silence_size :]
+    means = words.means[:, words.silence_size :]
+    variances = words.variances[:, words.silence_size :]
     return {
         "typical_mean": means.mean(axis=1),
         "typical_spread": means.std(axis=1) + np.float32(1e-3),
@@ -76,8 +77,10 @@ class GaussianMap:
     """
 
     def __init__(self, models: WordModels, theta: Parameters) -> None:
-        self.words, typical = slice(models.silence_size, None), theta["typical_variance"][:, None]
-        means, variances = models.means.copy(), models.variances.copy()
+        self.words = slice(models.silence_size, None)
+        typical = theta["typical_variance"][:, None]
+        means = models.means.copy()
+        variances = models.variances.copy()
         self.deviation = np.sqrt(typical)
         self.regressors = (means[:, self.words] - theta["typical_mean"][:, None]) / theta["typical_spread"][:, None]
         self.narrowness = np.log(typical / variances[:, self.words])

@@ -72,7 +72,8 @@ class FeatureCompensation:
 
     def gradient(self, by_features: Array) -> Parameters:
         """Carry a gradient with respect to `features` back to the parameters."""
-        theta, by_moves = self.theta, by_features * self.deviation
+        theta = self.theta
+        by_moves = by_features * self.deviation
         by_regressors = by_moves @ theta["map"] + by_moves * theta["map_scale"]
         by_spectrum = self.cepstra.backpropagate(by_features + by_regressors / theta["typical_spread"])
         by_energy = by_spectrum[:, ENERGY].copy()

@@ -62,7 +62,8 @@ class SecondOrderEstimate:
         self.level = 1 / (1 + np.exp(-theta["floor"]))
         self.own_floor = self.level * self.equalised * np.exp(-theta["floor_smoothing"] * self.flicker)
         self.near_frames, self.all_bands = _mean_of_near_frames(self.kept), self.kept.mean(axis=1, keepdims=True)
-        self.a, self.b = np.maximum(theta["floor_from_frames"], 0), np.maximum(theta["floor_from_bands"], 0)
+        self.a = np.maximum(theta["floor_from_frames"], 0)
+        self.b = np.maximum(theta["floor_from_bands"], 0)
         self.floor = self.own_floor + self.a * self.near_frames + self.b * self.all_bands
         self.power = self.kept + (1 - self.share) * self.floor
         self.bands = np.log(self.power)
@@ -72,11 +73,13 @@ class SecondOrderEstimate:
 
         Where a or b is cut off at 0, it gets the gradient from just above, so that it can return.
         """
-        by_power, every_frame = by_bands / self.power, np.ones(len(by_bands), np.float32)
+        by_power = by_bands / self.power
+        every_frame = np.ones(len(by_bands), np.float32)
         by_floor = by_power * (1 - self.share)
         by_kept = by_power + _mean_of_near_frames(by_floor * self.a) + (by_floor @ self.b / BANDS)[:, None]
         by_log_share = (by_kept * self.equalised - by_power * self.floor) * self.share
-        by_strength, by_log_own = -every_frame @ (by_log_share * self.second_order), by_floor * self.own_floor
+        by_strength = -every_frame @ (by_log_share * self.second_order)
+        by_log_own = by_floor * self.own_floor
         return {
             "noise": -every_frame @ (by_log_share * (self.ratio + self.second_order * (1 + self.ratio)) / self.rest),
             "log_noise_variance": by_strength,
@@ -92,7 +95,8 @@ class SecondOrderEstimate:
 @kernel
 def _mean_of_near_frames(frames: Array) -> Array:
     """Past the ends there are zeros, so the map is its own transpose."""
-    result, weight = np.full(frames.shape, ZERO), np.float32(1 / (2 * NEAR_FRAMES + 1))
+    result = np.full(frames.shape, ZERO)
+    weight = np.float32(1 / (2 * NEAR_FRAMES + 1))
     for t in range(len(frames)):
         for other in range(max(t - NEAR_FRAMES, 0), min(t + NEAR_FRAMES + 1, len(frames))):
             for b in range(BANDS):

@@ -22,7 +22,8 @@ NO_NOISE = np.zeros(FEATURES, np.float32)
 
 def _warp_slope() -> Array:
     """How cepstra change as the spectrum is read at frequencies scaled by exp(warp), at a warp of 0."""
-    centres, orders = band_centres(MODEL_RATE), np.arange(CEPSTRA) * np.pi / BANDS
+    centres = band_centres(MODEL_RATE)
+    orders = np.arange(CEPSTRA) * np.pi / BANDS
     shift = centres / np.gradient(centres) * np.minimum((BANDS - 0.5 - np.arange(BANDS)) / 3, 1)  # the top edge stays
     slopes = -np.sqrt(2 / BANDS) * orders * np.sin(orders * (np.arange(BANDS)[:, None] + 0.5))
     return (DCT @ (shift[:, None] * slopes)).astype(np.float32)
@@ -72,7 +73,8 @@ class Compensated:
 
     def gradient(self, statistics: Array) -> Gradient:
         """The exact gradient of the score whose `Likelihoods.statistics` these are."""
-        clean, phase = self.clean, np.float32(self.distortion.phase)
+        clean = self.clean
+        phase = np.float32(self.distortion.phase)
         by_mean, by_variance = gaussian_gradients(statistics, self.noisy.means, self.noisy.variances)
         means, variances = self.through(by_mean, by_variance)
         by_jacobian = _jacobian_gradient(
@@ -128,7 +130,9 @@ def _mismatch(gap: Array, phase: np.float32) -> tuple[Array, Array]:
     share = 1 / (1 + exp(-γ u))        lift = log(1 + exp(γ u)) / γ
     """
     share, lift = np.empty_like(gap), np.empty_like(gap)
-    gaps, shares, lifts = gap.ravel(), share.ravel(), lift.ravel()
+    gaps = gap.ravel()
+    shares = share.ravel()
+    lifts = lift.ravel()
     for i in range(len(gaps)):
         weaker = fast_exp(-min(abs(phase * gaps[i]), np.float32(15)))
         shares[i] = (ONE if gaps[i] > ZERO else weaker) / (ONE + weaker)
@@ -145,12 +149,16 @@ def propagate(jacobian: Array, means: Array, variances: Array, noise_variance: A
     """
     new_means, new_variances = np.empty_like(means), np.empty_like(means)
     for base in range(0, len(means), CEPSTRA):
-        mean, variance = means[base:], variances[base:]
+        mean = means[base:]
+        variance = variances[base:]
         for i in range(CEPSTRA):
-            mean_out, variance_out, diagonal = new_means[base + i], new_variances[base + i], jacobian[PAIR[i, i]]
+            mean_out = new_means[base + i]
+            variance_out = new_variances[base + i]
+            diagonal = jacobian[PAIR[i, i]]
             noise = noise_variance[base + i]
             for n in range(np.uint64(means.shape[1])):
-                mean_sum, variance_sum = ZERO, (ONE - diagonal[n]) * noise
+                mean_sum = ZERO
+                variance_sum = (ONE - diagonal[n]) * noise
                 for j in range(CEPSTRA):
                     slope = jacobian[PAIR[i, j], n]
                     mean_sum += slope * mean[j, n]
@@ -168,9 +176,12 @@ def gaussian_gradients(statistics: Array, means: Array, variances: Array) -> tup
     by_mean, by_variance = np.empty_like(means), np.empty_like(means)
     dimensions = len(means)
     for d in range(dimensions):
-        squares, sums, counts = statistics[d], statistics[dimensions + d], statistics[2 * dimensions]
+        squares = statistics[d]
+        sums = statistics[dimensions + d]
+        counts = statistics[2 * dimensions]
         for n in range(means.shape[1]):
-            mean, precision = means[d, n], ONE / variances[d, n]
+            mean = means[d, n]
+            precision = ONE / variances[d, n]
             error = sums[n] - counts[n] * mean
             by_mean[d, n] = error * precision
             by_variance[d, n] = HALF * precision * ((squares[n] - mean * (sums[n] + error)) * precision - counts[n])
@@ -190,7 +201,9 @@ def _jacobian_gradient(
     result = np.empty_like(jacobian)
     for i in range(CEPSTRA):
         for j in range(i + 1):
-            slope, target, count = jacobian[PAIR[i, j]], result[PAIR[i, j]], HALF if i == j else ONE
+            slope = jacobian[PAIR[i, j]]
+            target = result[PAIR[i, j]]
+            count = HALF if i == j else ONE
             for n in range(len(target)):
                 of_means, of_variances = ZERO, ZERO
                 for base in range(CEPSTRA, FEATURES, CEPSTRA):

@@ -65,7 +65,8 @@ def _fitted(spectrum: Array, clean: Mixture, channel: Array) -> _NoisyGmm:
 
 def moreno_estimate(spectrum: Array, clean: Mixture, channel: Array) -> Array:
     """x̂ = y - Σk P(k | y) (μy,k - μx,k), as (frames, BANDS)."""
-    noisy, frames = _fitted(spectrum, clean, channel), spectrum[:, :BANDS]
+    noisy = _fitted(spectrum, clean, channel)
+    frames = spectrum[:, :BANDS]
     return frames - noisy.posteriors(frames, POSTERIOR_SCALE) @ (noisy.means - clean.means).T
 
 

@@ -60,11 +60,13 @@ def noisy_scores(models: WordModels, frames: Array, distortion: Distortion) -> A
     def scores_of(part: WordModels) -> Array:
         return Likelihoods.of(compensate(part, distortion).noisy, frames).state_scores
 
-    part_count, first_state = round(len(models.log_weights) / PART_GAUSSIANS), models.topology.first_state
+    part_count = round(len(models.log_weights) / PART_GAUSSIANS)
+    first_state = models.topology.first_state
     if part_count < MIN_PARTS:
         return scores_of(models)
     scores = np.empty((len(frames), first_state[-1]), np.float32)
     for words in filter(len, np.array_split(np.arange(models.topology.word_count), part_count)):
         own = scores_of(models.subset(words))
-        scores[:, SILENCE], scores[:, first_state[words[0]] : first_state[words[-1] + 1]] = own[:, SILENCE], own[:, 1:]
+        scores[:, SILENCE] = own[:, SILENCE]
+        scores[:, first_state[words[0]] : first_state[words[-1] + 1]] = own[:, 1:]
     return scores

@@ -60,9 +60,11 @@ def estimate_t60(spectra: Sequence[Array]) -> float:
 
     Words fade by themselves too, so that time is taken off in quadrature.
     """
-    errors, kept = np.zeros(len(T60_GRID)), np.exp(-decay_rate(T60_GRID) * DECAY_FRAMES)[:, None]
+    errors = np.zeros(len(T60_GRID))
+    kept = np.exp(-decay_rate(T60_GRID) * DECAY_FRAMES)[:, None]
     for spectrum in spectra:
-        power, noise = np.exp(spectrum[:, :BANDS]).sum(axis=1), np.exp(quiet_level(spectrum)).sum()
+        power = np.exp(spectrum[:, :BANDS]).sum(axis=1)
+        noise = np.exp(quiet_level(spectrum)).sum()
         tail = power[np.flatnonzero(power > power.max() * np.exp(-LOUD_DB / DB))[-1] :]
         starts = np.flatnonzero(np.minimum.accumulate(tail)[:-DECAY_FRAMES] > noise * np.exp(OVER_NOISE_DB / DB))
         predicted = np.log(noise + (tail[starts] - noise) * kept)
@@ -108,8 +110,10 @@ class Dereverberation:
     """
 
     def __init__(self, spectrum: Array, theta: dict[str, Array]) -> None:
-        power, self.weights = np.exp(spectrum[:, :BANDS]), theta["room_filter"]
-        self.rate, self.floor = np.exp(theta["room_decay"]), 1 / (1 + np.exp(-theta["room_floor"]))
+        power = np.exp(spectrum[:, :BANDS])
+        self.weights = theta["room_filter"]
+        self.rate = np.exp(theta["room_decay"])
+        self.floor = 1 / (1 + np.exp(-theta["room_floor"]))
         self.source = np.zeros_like(power)
         self.source[DELAY - 1 :] = np.maximum(power - np.exp(quiet_level(spectrum)), 0)[
             : max(len(power) - DELAY + 1, 0)
@@ -126,7 +130,8 @@ class Dereverberation:
         by_subtracted, by_weights = _unfiltered(
             np.ascontiguousarray(by_clean[:, :BANDS]), self.subtracted, self.weights
         )
-        by_gain, decay = by_subtracted / self.gain, np.exp(-self.rate)
+        by_gain = by_subtracted / self.gain
+        decay = np.exp(-self.rate)
         by_echo = -by_gain * (1 - self.floor) * self.kept * self.scale
         # ∂echo/∂r obeys the recursion of the echo itself, with (echo - source) / (1 - r) as its source.
         by_decay = (by_echo * echo(self.echo - self.source, decay)).sum(axis=0) / (1 - decay)
@@ -163,7 +168,8 @@ def _filtered(frames: Array, weights: Array) -> Array:
 @kernel
 def _unfiltered(gradient: Array, frames: Array, weights: Array) -> tuple[Array, Array]:
     """`_filtered` in reverse: from ∂L/∂x to ∂L/∂z and ∂L/∂w."""
-    by_frames, by_weights = gradient.copy(), np.full(len(LAGS), ZERO)
+    by_frames = gradient.copy()
+    by_weights = np.full(len(LAGS), ZERO)
     for t in range(len(frames)):
         for k in range(len(LAGS)):
             other = min(max(t - LAGS[k], 0), len(frames) - 1)

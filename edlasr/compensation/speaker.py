@@ -44,9 +44,12 @@ class SpeakerStatistics:
         cls, models: ModelSet, words: Words, done: Pass, weights: Array, estimator: DistortionEstimator
     ) -> SpeakerStatistics:
         """`done` is a pass of the full models of these `words`, whose strings have these posterior `weights`."""
-        statistics, compensated, noisy = done.statistics(weights), done.compensated, done.compensated.noisy
+        statistics = done.statistics(weights)
+        compensated = done.compensated
+        noisy = done.compensated.noisy
         distortion = estimator.refine(compensated, statistics)
-        gaussians, used = models.words.gaussians_of(words), np.flatnonzero(statistics[-1] > MIN_OCCUPANCY)
+        gaussians = models.words.gaussians_of(words)
+        used = np.flatnonzero(statistics[-1] > MIN_OCCUPANCY)
         used = used[gaussians[used].argsort()]
         by_mean = gaussian_gradients(statistics, noisy.means, noisy.variances)[0]
         trust = compensated.jacobian[0, used] ** SHARE_POWER
@@ -77,8 +80,10 @@ def transform_means(models: ModelSet, utterances: Sequence[SpeakerStatistics]) -
     warp = warping(sum(one.warp for one in utterances) / count)
     channel = np.zeros((FEATURES, 1), np.float32)
     channel[:CEPSTRA, 0] = sum(one.channel - models.prior.channel for one in utterances) / count
-    words, state_means = models.words, models.fast_match.means[:, models.fast_match.silence_size :]
-    centre, spread = state_means.mean(axis=1, keepdims=True), state_means.std(axis=1, keepdims=True) + 1e-3
+    words = models.words
+    state_means = models.fast_match.means[:, models.fast_match.silence_size :]
+    centre = state_means.mean(axis=1, keepdims=True)
+    spread = state_means.std(axis=1, keepdims=True) + 1e-3
 
     def regressors(means: Array) -> Array:
         """ξ, as (streams, 14, gaussians)."""
@@ -94,7 +99,8 @@ def transform_means(models: ModelSet, utterances: Sequence[SpeakerStatistics]) -
     rows = np.linalg.solve((xi * curvature) @ xi.swapaxes(2, 3) + prior, xi @ gradient.swapaxes(2, 3))[..., 0]
 
     def moved(own: WordModels) -> WordModels:
-        means, first = each_stream(warp, own.means), own.silence_size
+        means = each_stream(warp, own.means)
+        first = own.silence_size
         means[:, first:] += (rows.astype(np.float32) @ regressors(own.means[:, first:])).reshape(FEATURES, -1)
         return replace(own, means=means + channel)
 
@@ -105,7 +111,8 @@ class StateShifts:
     """A MAP shift of each state's means: Σ gradient / (Σ curvature + prior), over its Gaussians and the utterances."""
 
     def __init__(self, models: ModelSet, utterances: Sequence[SpeakerStatistics]) -> None:
-        words, self.utterances = models.words, utterances
+        words = models.words
+        self.utterances = utterances
         self.gradient, self.curvature = (
             np.add.reduceat(total, words.first_gaussian[:-1], axis=1) for total in _totals(words, utterances)
         )

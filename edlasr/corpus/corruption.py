@@ -101,7 +101,8 @@ def corrupt(
 
 
 def _corrupt(scene: Scene, numbered: Sequence[tuple[int, Utterance]], home: Path, staging: Path) -> list[Utterance]:
-    noise_at_rate, written = {}, []
+    noise_at_rate = {}
+    written = []
     for number, utterance in numbered:
         speech, rate = utterance.read()
         if scene.responses:

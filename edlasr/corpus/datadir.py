@@ -39,7 +39,8 @@ def survey_datadir(folder: PathLike, labelled: bool, allow_pipes: bool) -> tuple
     index, ids = scp, sources
     cuts: Mapping[str, tuple[str, Segment | None]] = {key: (key, None) for key in sources}
     if segments.exists():
-        index, ids = segments, survey_table(segments, problems)
+        index = segments
+        ids = survey_table(segments, problems)
         cuts = _parse_segments(segments, ids, sources, problems)
     if not ids:
         problems.append(f"{index}: lists no utterances")
@@ -75,7 +76,8 @@ def _usable_sources(scp: Path, sources: Mapping[str, str], allow_pipes: bool, pr
 def _parse_segments(
     path: Path, lines: Mapping[str, str], recordings: Collection[str], problems: list[str]
 ) -> dict[str, tuple[str, Segment]]:
-    cuts, reading = {}, os.urandom(8).hex()
+    cuts = {}
+    reading = os.urandom(8).hex()
     for key, line in lines.items():
         try:
             recording, first, last, *rest = line.split()

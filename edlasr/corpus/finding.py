@@ -52,7 +52,8 @@ def named_recordings(paths: Iterable[PathLike]) -> list[Path]:
 
 
 def _report_others(folder: PathLike, others: list[Path]) -> None:
-    counts, examples = Counter(path.suffix.lower() for path in others), {one.suffix.lower(): one for one in others}
+    counts = Counter(path.suffix.lower() for path in others)
+    examples = {one.suffix.lower(): one for one in others}
     kinds = [
         str(examples[suffix].relative_to(folder)) + (f" and {count - 1} more like it" if count > 1 else "")
         for suffix, count in counts.most_common(KINDS_SHOWN)

@@ -73,7 +73,8 @@ def _from_recordings(path: Path, recordings: Sequence[Recording], tables: list[P
     spellings: dict[str, str] = {}
     seen: Counter[str] = Counter()
     for one in sorted(recordings, key=lambda one: one.path):
-        words, speaker = tuple(map(to_token, one.words)), one.speaker and to_token(one.speaker)
+        words = tuple(map(to_token, one.words))
+        speaker = one.speaker and to_token(one.speaker)
         for token, word in zip(words, one.words, strict=True):
             spellings.setdefault(token, " ".join(word.split()))
         for name in [*words, speaker or ""]:

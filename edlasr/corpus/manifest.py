@@ -82,7 +82,8 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
 def _rows(path: Path, lines: list[str], skipped: int, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each row with the line that it begins on. Reading is strict, or an unclosed quote would swallow rows."""
     trimmed = (line.rstrip(" \n") + "\n" for line in lines[skipped:])
-    reader, line = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True), skipped + 1
+    reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
+    line = skipped + 1
     try:
         for row in reader:
             if any(_holds_a_row(cell, separator, len(row)) for cell in row):

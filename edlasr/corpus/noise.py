@@ -77,7 +77,8 @@ def read_noise(path: Path) -> Sound:
 
 def generate(name: str, seed: int, speech: Sequence[Sound]) -> Sound:
     """One of the GENERATED noises. Babble is made of the `speech`."""
-    rng, count = seeded(seed, name), GENERATED_SECONDS * GENERATED_RATE
+    rng = seeded(seed, name)
+    count = GENERATED_SECONDS * GENERATED_RATE
     hertz = np.fft.rfftfreq(count, 1 / GENERATED_RATE)
 
     def shaped(amplitudes: Array) -> Array:

@@ -62,7 +62,8 @@ def read_response(path: Path) -> Sound:
     The delay before the direct sound is cut off, so that words keep their times.
     """
     with open_audio(path) as reader:
-        rate, blocks = require_rate(reader.rate), []
+        rate = require_rate(reader.rate)
+        blocks = []
         for block in read_blocks(reader):
             blocks.append(block[:, 0])
             if sum(map(len, blocks)) > LONGEST_RESPONSE_SECONDS * rate:

@@ -22,7 +22,8 @@ def complete_splits(given: Mapping[str, Sequence[Utterance]], seed: int) -> dict
     missing = [name for name in ("test", "dev") if not splits[name]]
     if not missing:
         return splits
-    train, rng = splits["train"], np.random.default_rng(seed)
+    train = splits["train"]
+    rng = np.random.default_rng(seed)
     known = all(one.speaker is not None for one in train)
     if drawn := known and _by_speaker(train, missing, rng):
         return splits | drawn
@@ -69,7 +70,8 @@ def _by_speaker(
     groups = defaultdict(list)
     for one in train:
         groups[str(one.speaker)].append(one)
-    left, splits = Counter(all_words(train)), {}
+    left = Counter(all_words(train))
+    splits = {}
     keep_every_word = _isolated(train)  # strings have too many rare words for that
     order = [sorted(groups)[i] for i in rng.permutation(len(groups))] if len(groups) > len(names) else []
     for name in names:
@@ -89,7 +91,8 @@ def _by_speaker(
 
 def _by_take(train: Sequence[Utterance], names: Sequence[str], rng: np.random.Generator) -> dict[str, list[Utterance]]:
     """Each word gives each split its share and keeps half its takes. Nothing if a split would stay empty."""
-    groups, isolated = defaultdict(list), _isolated(train)
+    groups = defaultdict(list)
+    isolated = _isolated(train)
     for index in rng.permutation(len(train)):
         groups[train[index].words if isolated else ()].append(train[index])
     splits: dict[str, list[Utterance]] = {name: [] for name in [*names, "train"]}

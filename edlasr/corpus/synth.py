@@ -65,7 +65,9 @@ def speak(texts: Sequence[str], voice: int, language: str, seed: int) -> list[Ar
     varies a little about those."""
     rng = seeded(seed, "voice", voice)
     accent = ENGLISH_ACCENTS[voice % len(ENGLISH_ACCENTS)] if language == "en" else language
-    speed, pitch, level = rng.uniform(135, 190), rng.uniform(30, 70), rng.uniform(0.1, 0.7)
+    speed = rng.uniform(135, 190)
+    pitch = rng.uniform(30, 70)
+    level = rng.uniform(0.1, 0.7)
     takes = []
     with _ENGINE_LOCK, _engine(accent, VARIANTS[voice % len(VARIANTS)]) as say:
         for text in texts:
@@ -110,7 +112,8 @@ def _write_voice(
     language: str, seed: int, home: Path, staging: Path, numbered: tuple[int, Sequence[Sequence[str]]]
 ) -> list[Utterance]:
     voice, strings = numbered
-    speaker, utterances = voice_name(voice), []
+    speaker = voice_name(voice)
+    utterances = []
     for number, samples in enumerate(speak([" ".join(string) for string in strings], voice, language, seed)):
         name = Path(speaker, f"{number:04d}.wav")
         write_bytes(staging / name, wav_bytes(samples, RATE))
@@ -127,7 +130,8 @@ def _engine(language: str, variant: str) -> Iterator[Callable[[str, float, float
         import espeakng_loader
     except ImportError as error:
         raise UserError("synthetic speech needs edlasr's `synth` extra; or give recordings of your own") from error
-    library, pieces = ctypes.CDLL(espeakng_loader.get_library_path()), []
+    library = ctypes.CDLL(espeakng_loader.get_library_path())
+    pieces = []
 
     @_Callback
     def collect(samples: ctypes.c_void_p, count: int, _: object) -> int:

@@ -91,7 +91,9 @@ def write_word_segments(
     folder: Path, utterances: Sequence[Utterance], alignments: Sequence[Alignment], spellings: Mapping[str, str]
 ) -> None:
     """A data directory in which each word that was said is an utterance. It appears whole or not at all."""
-    words, segments, recordings = [], {}, {}
+    words = []
+    segments = {}
+    recordings = {}
     for one, alignment in zip(utterances, alignments, strict=True):
         offset, channel = (one.segment.start, one.segment.channel) if one.segment else (0, None)
         for place, (start, end) in _takes(alignment).items():

@@ -71,7 +71,8 @@ class Utterance:
 
     def _read_segment(self, segment: Segment, max_seconds: int) -> Sound:
         with self._seekable(segment.reading) as reader:
-            rate, seconds = reader.rate, reader.sound.frames / reader.rate
+            rate = reader.rate
+            seconds = reader.sound.frames / reader.rate
             end = seconds if segment.end is None else segment.end
             if segment.start >= seconds or end > seconds + OVERSHOOT_SECONDS:
                 raise UserError(f"lasts {seconds:.2f} s, but the segment is {segment.start:g} to {end:g} s")
@@ -85,7 +86,8 @@ class Utterance:
     @contextmanager
     def _seekable(self, reading: str) -> Iterator[WavReader]:
         """Seeking is exact only in uncompressed WAV. Anything else is decoded once, into a temporary file of that."""
-        key, copies = (self.source, reading), _decoded.copies
+        key = (self.source, reading)
+        copies = _decoded.copies
         if key not in copies:
             with self.open() as file, reader_of(file) as reader:
                 if not self.piped and isinstance(reader, WavReader) and _is_uncompressed(reader):

@@ -63,7 +63,8 @@ def _encoded(network: EncoderNetwork, examples: Sequence[Example]) -> list[Examp
 
 def objective_of(model: Model, examples: Sequence[Example], additions: Collection[str] = ADDITIONS) -> Objective:
     """Competitors come from the model's own graph, or from a bigram of the examples if it cannot say them all."""
-    graph, transcripts = model.graph, [one.words for one in examples]
+    graph = model.graph
+    transcripts = [one.words for one in examples]
     if any(graph.weight_of(words) < NO_PATH for words in set(transcripts)):
         graph = graph_of(Bigram.of(transcripts, len(model.words)), len(model.words), model.settings)
     usable = frozenset(name for name in additions if name != "denoiser" or model.front_end.keeps_input)

@@ -27,7 +27,8 @@ _NEIGHBOURS = np.exp(-0.5 * (np.subtract.outer(np.arange(BANDS), np.arange(BANDS
 
 def descend(objective: Objective, labelled: Batch, theta: Parameters, settings: AdaptSettings) -> Iterator[Parameters]:
     """Yield θ after each iteration. The examples come with their competitors under the first θ."""
-    rng, steps = np.random.default_rng(settings.seed), free_steps(objective, settings)
+    rng = np.random.default_rng(settings.seed)
+    steps = free_steps(objective, settings)
     gradient = loss_gradient(objective, steps, settings)
     if "warp" in settings.additions:
         gradient = in_other_voices(gradient, rng)
@@ -77,7 +78,10 @@ class _Batches:
     """For each iteration, a random draw of at most `limit` examples, in batches of about `size`."""
 
     def __init__(self, objective: Objective, labelled: Batch, size: int, limit: int, rng: np.random.Generator) -> None:
-        self.objective, self.size, self.limit, self.rng = objective, size, limit, rng
+        self.objective = objective
+        self.size = size
+        self.limit = limit
+        self.rng = rng
         self.examples = [example for example, _ in labelled]
         self.competitors = {place: rivals[:COMPETITORS] for place, (_, rivals) in enumerate(labelled)}
 

@@ -74,7 +74,8 @@ class Environment:
         return {"none": "none", "start": "ML start", "vts": "ML VTS", "mce": mce}[learnt.kept]
 
     def summary(self, model: Model) -> str:
-        parts, learnt = [f"kept: {self.used}"], self.learnt
+        parts = [f"kept: {self.used}"]
+        learnt = self.learnt
         if room := self.room():
             parts.append(f"room: T60 {room['t60']:.2f} s, level {room['level']:.0f} dB")
         if learnt.held_out:

@@ -73,7 +73,8 @@ class FeatureObjective:
         return Prepared(example.spectrum, words, graph, frames_per_word(example))
 
     def misclassification(self, prepared: Prepared, theta: Parameters) -> tuple[float, Parameters]:
-        acoustic, compensation = self.acoustic, self.acoustic.compensation(prepared.spectrum, theta)
+        acoustic = self.acoustic
+        compensation = self.acoustic.compensation(prepared.spectrum, theta)
         models = acoustic.word_models.subset(prepared.words)
         table = columns(acoustic.coefficients, acoustic.word_models.gaussians_of(prepared.words))
         likelihoods = Likelihoods.of(models, expand(compensation.features), table)
@@ -85,7 +86,8 @@ class FeatureObjective:
 
     def start(self, examples: Sequence[Example]) -> Parameters:
         """Each estimate is fitted alone, and they begin with equal shares."""
-        sample, clean_speech = subsample(examples, START_CLIPS), self.acoustic.clean_speech
+        sample = subsample(examples, START_CLIPS)
+        clean_speech = self.acoustic.clean_speech
         assert clean_speech is not None
         switches = {"own_noise": "own-noise", "averaging": "averaging", "from_input": "denoiser"}
         theta = self.acoustic.neutral_environment()
@@ -131,16 +133,20 @@ def fit_noise_and_channel(spectra: Sequence[Array], clean: Mixture, theta: Param
     clips = [(expand(spectrum[:, :BANDS]), noise_reference(spectrum, theta)) for spectrum in spectra]
     for _ in range(START_ITERATIONS):
         noise_variance = np.exp(theta["log_noise_variance"])
-        hessian, gradient = np.tile(np.eye(2), (BANDS, 1, 1)), np.zeros((BANDS, 2))
+        hessian = np.tile(np.eye(2), (BANDS, 1, 1))
+        gradient = np.zeros((BANDS, 2))
         observed_scatter, expected_scatter = np.ones((2, BANDS))
         masked_log_share, masked_count = np.full((2, BANDS), 1e-9)
         for frames, level in clips:
             speech, noise = clean.means.T + theta["channel"], level + theta["noise"]
-            share, means = expit(speech - noise), np.logaddexp(speech, noise)
+            share = expit(speech - noise)
+            means = np.logaddexp(speech, noise)
             variances = share**2 * clean.variances.T + (1 - share) ** 2 * noise_variance
             table = gaussian_coefficients(as_float32(means.T), as_float32(variances.T), clean.log_weights)
             statistics = softmax(frames @ table, axis=1).T @ frames
-            squares, sums, counts = statistics[:, :BANDS], statistics[:, BANDS:-1], statistics[:, -1:]
+            squares = statistics[:, :BANDS]
+            sums = statistics[:, BANDS:-1]
+            counts = statistics[:, -1:]
             slopes = np.stack([share, 1 - share], axis=2).transpose(1, 2, 0)
             hessian += (slopes * (counts / variances).T[:, None]) @ slopes.transpose(0, 2, 1)
             gradient += (slopes * ((sums - counts * means) / variances).T[:, None]).sum(axis=2)

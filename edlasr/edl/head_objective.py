@@ -34,8 +34,10 @@ class HeadObjective(ModelObjective):
 
         The nuisance is their principal components. Output k, with n steps, moves by (Σ r + τ r̄) / (n + τ).
         """
-        theta, network = super().start(examples), self.acoustic.network
-        decoder, all_outputs = self.decoder(theta), outputs_of_states(self.acoustic.word_models.topology)
+        theta = super().start(examples)
+        network = self.acoustic.network
+        decoder = self.decoder(theta)
+        all_outputs = outputs_of_states(self.acoustic.word_models.topology)
         residuals, outputs = [], []
         frames = sum(len(one.spectrum) for one in examples)
         for example in subsample(examples, max(START_FRAMES * len(examples) // frames, 1)):
@@ -52,9 +54,12 @@ class HeadObjective(ModelObjective):
         return theta | {"head_nuisance": as_float32(nuisance), "head_offsets": as_float32(offsets)}
 
     def misclassification(self, prepared: Prepared, theta: Parameters) -> tuple[float, Parameters]:
-        network, topology = replace(self.acoustic.network, theta=theta), self.acoustic.word_models.topology
-        steps, all_outputs = network.steps(prepared.spectrum), outputs_of_states(topology)
-        logits, weight = network.logits(steps), network.weight_for(prepared.spectrum)
+        network = replace(self.acoustic.network, theta=theta)
+        topology = self.acoustic.word_models.topology
+        steps = network.steps(prepared.spectrum)
+        all_outputs = outputs_of_states(topology)
+        logits = network.logits(steps)
+        weight = network.weight_for(prepared.spectrum)
         outputs = [all_outputs[topology.states_of_subset(words)] for words in prepared.words]
         scores = weight * (logits - logits.max(axis=1, keepdims=True)).repeat(STRIDE, axis=0)
         finalists = [

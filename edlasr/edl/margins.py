@@ -38,7 +38,9 @@ def rescored(objective: Objective, labelled: Batch, theta: Parameters | None) ->
 def _searched(
     objective: Objective, theta: Parameters | None, examples: Sequence[Example]
 ) -> list[tuple[float, list[Words]]]:
-    decoder, graph, pairs = objective.decoder(theta), objective.graph, []
+    decoder = objective.decoder(theta)
+    graph = objective.graph
+    pairs = []
     nbest = 2 if graph.strings else KEPT_COMPETITORS  # the result of a list ranks all its strings in any case
     for example in examples:
         result = decoder.decode(example.spectrum, graph, nbest)

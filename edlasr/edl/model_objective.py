@@ -70,7 +70,8 @@ class ModelObjective:
         sample = subsample(examples, START_UTTERANCES)
         theta = self.acoustic.neutral_environment() | room_of(estimate_t60([one.spectrum for one in sample]))
         for _ in range(START_ITERATIONS):
-            acoustic, found = self.decoder(theta), []
+            acoustic = self.decoder(theta)
+            found = []
             for example in sample:
                 passes = acoustic.passes(example.spectrum, self.graph)
                 words, graph = self.graph.select([example.words])
@@ -83,7 +84,8 @@ class ModelObjective:
         return None
 
     def prepare(self, example: Example, competitors: Sequence[Words], decoder: VtsGmm, reach: float) -> Prepared | None:
-        passes, strings = decoder.passes(example.spectrum, self.graph), [example.words, *competitors]
+        passes = decoder.passes(example.spectrum, self.graph)
+        strings = [example.words, *competitors]
         words, graph = self.graph.select(strings)
         done = passes.full_pass(words, graph, passes.distortion)
         best = 1 + int(done.found.scores[1:].argmax())
@@ -101,14 +103,20 @@ class ModelObjective:
 
     def measure(self, prepared: Prepared, theta: Parameters) -> tuple[float, Parameters, list[Array]]:
         """d, its gradient, and the states on the path of each finalist."""
-        room, cepstra = Dereverberation(prepared.spectrum, theta), self.acoustic.cepstra
+        room = Dereverberation(prepared.spectrum, theta)
+        cepstra = self.acoustic.cepstra
         frames = expand(cepstra.features(room.clean))
-        margin, by_features, paths, total = 0.0, [], [], dict[str, Array]()
+        margin = 0.0
+        by_features = []
+        paths = []
+        total = dict[str, Array]()
         for finalist, sign in zip(prepared.finalists, (-1, 1), strict=True):
-            gaussians, weight = GaussianMap(finalist.models, theta), as_float32([sign / prepared.frames_per_word])
+            gaussians = GaussianMap(finalist.models, theta)
+            weight = as_float32([sign / prepared.frames_per_word])
             done = replace(finalist, models=gaussians.mapped).search(frames, theta)
             margin += sign * (float(done.found.scores[0]) + finalist.log_prior) / prepared.frames_per_word
-            distortion, gradient = done.compensated.distortion, done.gradient(weight)
+            distortion = done.compensated.distortion
+            gradient = done.gradient(weight)
             parts = gaussians.gradient(gradient) | {
                 "noise": gradient.distortion.noise,
                 "channel": gradient.distortion.channel,

@@ -83,7 +83,9 @@ def _least_risk(mixtures: tuple[Mixture, ...], epsilon: float) -> Array:
 def _over_noise(power: Array, noise: Array) -> Array:
     result = np.empty_like(power)
     for t in range(len(power)):
-        frame, level, target = power[t], noise[t // GROUP], result[t]
+        frame = power[t]
+        level = noise[t // GROUP]
+        target = result[t]
         for k in range(len(frame)):
             target[k] = min(frame[k] / level[k], np.float32(1e8))
     return result
@@ -96,11 +98,13 @@ def _decision_directed(posterior: Array, backwards: bool) -> Array:
     speech = np.full(posterior.shape[1], ZERO)
     for step in range(len(posterior)):
         t = len(posterior) - 1 - step if backwards else step
-        frame, target = posterior[t], result[t]
+        frame = posterior[t]
+        target = result[t]
         for k in range(len(frame)):
             prior = max(MEMORY * speech[k] + (ONE - MEMORY) * (frame[k] - ONE), MIN_PRIOR)
             wiener = prior / (ONE + prior)
-            target[k], speech[k] = prior, wiener * wiener * frame[k]
+            target[k] = prior
+            speech[k] = wiener * wiener * frame[k]
     return result
 
 
@@ -108,7 +112,10 @@ def _decision_directed(posterior: Array, backwards: bool) -> Array:
 def _second_step(forward: Array, backward: Array, posterior: Array) -> Array:
     """Join the two directions, which lag at onsets and at endings, and apply their Wiener gain to the frame."""
     result = np.empty_like(posterior)
-    first, second, heard, target = forward.ravel(), backward.ravel(), posterior.ravel(), result.ravel()
+    first = forward.ravel()
+    second = backward.ravel()
+    heard = posterior.ravel()
+    target = result.ravel()
     for i in range(len(target)):
         prior = np.float32(0.8) * np.sqrt(first[i] * second[i]) + np.float32(0.2) * HALF * (first[i] + second[i])
         wiener = prior / (ONE + prior)
@@ -119,7 +126,8 @@ def _second_step(forward: Array, backward: Array, posterior: Array) -> Array:
 @kernel
 def _look_up(prior: Array, table: Array) -> Array:
     gains = np.empty_like(prior)
-    places, values = gains.ravel(), prior.ravel()
+    places = gains.ravel()
+    values = prior.ravel()
     for i in range(len(places)):
         place = (fast_log(values[i]) - np.float32(LOWEST)) * np.float32((LEVELS - 1) / (HIGHEST - LOWEST))
         places[i] = min(max(place, ZERO), np.float32(LEVELS - 1.001))

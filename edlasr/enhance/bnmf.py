@@ -50,7 +50,8 @@ class Bnmf:
     noise: Array
 
     def gains(self, coefficients: Array, resume: int) -> Array:
-        counts, bases = _as_counts(coefficients), np.vstack([self.speech, self.noise])
+        counts = _as_counts(coefficients)
+        bases = np.vstack([self.speech, self.noise])
         quiet = counts[quiet_frames(counts.sum(axis=1), QUIET_SHARE)]
         noise = _activations(quiet, self.noise).mean(axis=0) * NOISE_MARGIN
         activations = np.hstack([_activations(counts, self.speech), np.tile(noise, (len(counts), 1))])

@@ -38,7 +38,8 @@ class Denoiser:
     _learnt: dict[tuple[str, int], Array | NoiseModel] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
-        bnmf, method = self.settings.method == "bnmf", self.settings.method
+        bnmf = self.settings.method == "bnmf"
+        method = self.settings.method
         if bnmf and not self.speech:
             raise UserError("bnmf needs clean speech to learn from: pass --speech")
         if bnmf and isinstance(self.noise, NoiseModel):
@@ -57,7 +58,8 @@ class Denoiser:
     def stream(self, pieces: Iterable[Array], rate: int) -> Iterator[Array]:
         """Pieces are (samples, channels). Memory does not grow with the length of the stream."""
         rate = require_rate(rate, lowest=1)
-        pieces, opening = iter(pieces), []
+        pieces = iter(pieces)
+        opening = []
         for piece in pieces:
             opening.append(piece)
             if sum(map(len, opening)) >= OPENING_SECONDS * rate:
@@ -87,7 +89,8 @@ class Denoiser:
         return model
 
     def _rule(self, framing: Framing, own_sound: Callable[[], Array]) -> Callable[[], Rule]:
-        settings, rate = self.settings, framing.rate
+        settings = self.settings
+        rate = framing.rate
         if settings.method in ("wiener", "lsa"):
             return partial(DecisionDirected, settings.method == "lsa")
         if settings.method == "bnmf":
@@ -102,7 +105,8 @@ class Denoiser:
     def _bnmf(self, framing: Framing, own_sound: Callable[[], Array]) -> Callable[[], Rule]:
         from edlasr.enhance.bnmf import NOISE_BASES, Bnmf, learn_dictionary, speech_dictionary
 
-        rate, learnt = framing.rate, self._learnt
+        rate = framing.rate
+        learnt = self._learnt
         if ("speech", rate) not in learnt:
             learnt["speech", rate] = speech_dictionary([_opening(sound, rate) for sound in self.speech], framing)
         if not isinstance(self.noise, tuple):

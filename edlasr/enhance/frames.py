@@ -66,10 +66,8 @@ class Framing:
         """Overlap and add. The first and last OVERLAP - 1 hops lie under too few frames, and only `whole` has them."""
         frames = (fft.irfft if self.fourier else fft.idct)(coefficients, norm="ortho", overwrite_x=True)
         squares = np.square(self.window).reshape(OVERLAP, -1).sum(axis=0)
-        samples, edge = (
-            _overlap_add(frames, self.window / np.tile(squares, OVERLAP), self.hop),
-            (OVERLAP - 1) * self.hop,
-        )
+        samples = _overlap_add(frames, self.window / np.tile(squares, OVERLAP), self.hop)
+        edge = (OVERLAP - 1) * self.hop
         return samples if whole else samples[edge:-edge]
 
 
@@ -95,7 +93,8 @@ def apply_rules(
             own = samples[: (before + count + CONTEXT) * hop + edge, channel]
             if offsets:
                 own = without_offset(own, framing.rate, offsets[channel])
-            coefficients, wanted = framing.analyse(own), slice(before, before + count + OVERLAP - 1)
+            coefficients = framing.analyse(own)
+            wanted = slice(before, before + count + OVERLAP - 1)
             gains = _gains_across_gaps(rule, coefficients, framing.sounding(own), max(before + count - CONTEXT, 0))
             result[:, channel] = framing.synthesise(coefficients[wanted] * gains[wanted])
         return result
@@ -107,7 +106,8 @@ def apply_rules(
         samples = np.pad(np.concatenate(waiting), [(0 if before else edge, 0), (0, 0)], "reflect")
         while len(samples) >= (before + size + CONTEXT) * hop + edge:
             yield block(samples, size)
-            samples, before = samples[(before + size - CONTEXT) * hop :], CONTEXT
+            samples = samples[(before + size - CONTEXT) * hop :]
+            before = CONTEXT
         waiting = [samples]
     if sum(map(len, waiting)):
         samples = np.concatenate(waiting)
@@ -142,7 +142,9 @@ def _overlap_add(frames: Array, window: Array, hop: int) -> Array:
     samples = np.full((len(frames) + OVERLAP - 1, hop), ZERO)
     for t in range(len(frames)):
         for part in range(OVERLAP):
-            target, frame, weights = samples[t + part], frames[t, part * hop :], window[part * hop :]
+            target = samples[t + part]
+            frame = frames[t, part * hop :]
+            weights = window[part * hop :]
             for i in range(hop):
                 target[i] += frame[i] * weights[i]
     return samples.ravel()

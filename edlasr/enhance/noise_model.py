@@ -95,7 +95,8 @@ def _fit_band(values: Array) -> Array:
     """
     from sklearn.mixture import GaussianMixture
 
-    best, least = np.array(GAUSSIAN).T, len(values) * (np.log(2 * np.pi) + 1) + np.log(len(values))
+    best = np.array(GAUSSIAN).T
+    least = len(values) * (np.log(2 * np.pi) + 1) + np.log(len(values))
     for count in range(2, min(MAX_COMPONENTS, int(np.count_nonzero(values)) // FRAMES_PER_COMPONENT) + 1):
         gmm = GaussianMixture(
             count,
@@ -110,5 +111,6 @@ def _fit_band(values: Array) -> Array:
         bic = (3 * count - 1) * np.log(len(values)) - 2 * len(values) * gmm.lower_bound_
         if bic >= least:
             break
-        least, best = bic, np.array([gmm.weights_, gmm.means_[:, 0], np.sqrt(gmm.covariances_)])
+        least = bic
+        best = np.array([gmm.weights_, gmm.means_[:, 0], np.sqrt(gmm.covariances_)])
     return np.hstack([best, np.tile([[0], [0], [1]], MAX_COMPONENTS - best.shape[1])])

@@ -90,7 +90,8 @@ def _best_gains(
     bands, frames = values.shape
     gains = np.full((bands, frames), ZERO)
     ring = np.full(size * _WIDTH, ZERO)  # the risks of the frames in the window, and zeros in the other slots
-    entries, half = tables.ravel(), np.float32((tables.shape[1] - 1) / 2)
+    entries = tables.ravel()
+    half = np.float32((tables.shape[1] - 1) / 2)
     for band in range(bands):
         table = of_band[band % len(of_band)] * tables.shape[1]
         lost = 0  # a gain of 0 loses each value of the window that is outside the tolerance

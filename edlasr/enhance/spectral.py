@@ -50,5 +50,6 @@ def _gains(speech: Array, posterior: Array, lsa: bool, excess: Array) -> Array:
             if lsa:
                 v = max(gain * heard, MIN_V)
                 gain *= np.sqrt(ONE + excess[int(min(v * STEPS, len(excess) - 1))] / v)
-            gains[t, k], speech[k] = gain, gain * gain * heard
+            gains[t, k] = gain
+            speech[k] = gain * gain * heard
     return gains

@@ -21,7 +21,9 @@ def track_noise(power: Array) -> Array:
 
     A running minimum finds the floor. Each round then averages what is not well above the last estimate.
     """
-    groups, third, little = _group_means(power), np.float32(1 / 3), np.float32(1e-3)
+    groups = _group_means(power)
+    third = np.float32(1 / 3)
+    little = np.float32(1e-3)
     smooth = blur_bands(blur_bands(groups, third), third)
     noise = MINIMUM_BIAS * _running_minimum(smooth, REACH)
     for _ in range(ROUNDS):
@@ -36,7 +38,9 @@ def _sum_nearby(values: Array) -> Array:
     result = np.full(values.shape, ZERO)
     for t in range(len(values)):
         for other in range(max(t - REACH, 0), min(t + REACH + 1, len(values))):
-            source, target, weight = values[other], result[t], _NEARNESS[abs(other - t)]
+            source = values[other]
+            target = result[t]
+            weight = _NEARNESS[abs(other - t)]
             for k in range(len(source)):
                 target[k] += weight * source[k]
     return result
@@ -47,7 +51,9 @@ def _group_means(power: Array) -> Array:
     means = np.full(((len(power) + GROUP - 1) // GROUP, power.shape[1]), ZERO)
     for t in range(len(power)):
         group = t // GROUP
-        target, frame, share = means[group], power[t], np.float32(1 / min(GROUP, len(power) - group * GROUP))
+        target = means[group]
+        frame = power[t]
+        share = np.float32(1 / min(GROUP, len(power) - group * GROUP))
         for k in range(len(frame)):
             target[k] += share * frame[k]
     return means
@@ -58,7 +64,8 @@ def blur_bands(values: Array, side: np.float32) -> Array:
     """Give each of a band's two neighbours the weight `side`."""
     result = values.copy()
     for t in range(len(values)):
-        source, target = values[t], result[t, 1:]
+        source = values[t]
+        target = result[t, 1:]
         for k in range(len(source) - 2):
             target[k] += side * (source[k] + source[k + 2] - source[k + 1] - source[k + 1])
     return result
@@ -69,7 +76,8 @@ def _running_minimum(values: Array, reach: int) -> Array:
     result = values.copy()
     for t in range(len(values)):
         for other in range(max(t - reach, 0), min(t + reach + 1, len(values))):
-            source, target = values[other], result[t]
+            source = values[other]
+            target = result[t]
             for k in range(len(source)):
                 target[k] = min(target[k], source[k])
     return result
@@ -80,7 +88,9 @@ def _absence(ratios: Array) -> Array:
     """How sure it is that each cell holds no speech, from its own excess over the noise and its whole group's."""
     weights = np.empty_like(ratios)
     for t in range(len(ratios)):
-        row, target, total = ratios[t], weights[t], ZERO
+        row = ratios[t]
+        target = weights[t]
+        total = ZERO
         for k in range(len(row)):
             total += fast_log(ONE + row[k])
         excess = total / np.float32(len(row)) - fast_log(ONE + GROUP_CUT)

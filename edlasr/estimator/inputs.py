@@ -49,7 +49,9 @@ def sources_of(
             raise UserError(f"there are {len(recordings)} recordings, but {len(values)} {kind}")
     sources: list[Utterance | Waveform] = []
     for place, audio in enumerate(recordings):
-        key, said, speaker = f"X[{place}]", words[place] if words else None, names[place] if names else None
+        key = f"X[{place}]"
+        said = words[place] if words else None
+        speaker = names[place] if names else None
         if isinstance(audio, str | os.PathLike):
             sources.append(Utterance(key, os.fspath(audio), said, speaker))
             continue

@@ -184,11 +184,13 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         """
         given = {field.name: plain(getattr(self, field.name)) for field in fields(TrainSettings)}
         given |= {group: given[group] or kind() for group, kind in OPTION_GROUPS.items()}
-        settings, transcripts = TrainSettings(**given), transcripts_of(y)
+        settings = TrainSettings(**given)
+        transcripts = transcripts_of(y)
         labels = _by_token(label for transcript in transcripts for label in transcript)
         sources = sources_of(X, self.sample_rate, transcripts)
         others = named_recordings([background] if isinstance(background, str | os.PathLike) else background)
-        noises, progress = named_recordings([noise_dir] if noise_dir else []), Path(checkpoint) if checkpoint else None
+        noises = named_recordings([noise_dir] if noise_dir else [])
+        progress = Path(checkpoint) if checkpoint else None
         with one_blas_thread():
             model = train(sources, _spellings(labels), settings, self._workers, others, noises, progress)
         return self._become(_labelled(Saved(model), labels))
@@ -231,7 +233,8 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
         With `speakers`, a `best` model adapts to each of them.
         """
-        decoder, sources = self._decoder_for(grammar), sources_of(X, self.sample_rate, speakers=speakers)
+        decoder = self._decoder_for(grammar)
+        sources = sources_of(X, self.sample_rate, speakers=speakers)
         predictions = np.empty(len(sources), self._labels.dtype if decoder.graph.is_one_word else object)
         with one_blas_thread():
             for place, result in decode(decoder, sources, speakers is not None, self._workers):
@@ -343,7 +346,8 @@ class Recognizer(ClassifierMixin, BaseEstimator):
 
     def align_states(self, audio: Audio, words: Iterable[Any]) -> tuple[Array, Array]:
         """For each frame of `features`: its place in `words`, and its state within that word; -1 in silence."""
-        spectrum, tokens = self._spectrum(audio), list(map(token_of, _listed(words)))
+        spectrum = self._spectrum(audio)
+        tokens = list(map(token_of, _listed(words)))
         for token in tokens:
             self._require_word(token)
         with one_blas_thread():
@@ -380,7 +384,9 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         return self.model_.front_end.spectrum_of_sound(*source.read())[0]
 
     def _become(self, saved: Saved) -> Self:
-        self._saved, self.model_, self.environment_ = saved, saved.model, saved.environment
+        self._saved = saved
+        self.model_ = saved.model
+        self.environment_ = saved.environment
         self._decoder = decoder_in(saved.model, saved.environment)
         self._labels = np.array(saved.labels or [saved.model.spelt(word) for word in range(len(saved.model.words))])
         self.classes_ = np.sort(self._labels)
@@ -398,7 +404,8 @@ class Recognizer(ClassifierMixin, BaseEstimator):
     def _listen[T](
         self, audio: Audio, grammar: PathLike | None, settings: RecognizeSettings, view: Callable[[Decision], list[T]]
     ) -> list[T]:
-        decoder, (source,) = self._decoder_for(grammar), sources_of([audio], self.sample_rate)
+        decoder = self._decoder_for(grammar)
+        (source,) = sources_of([audio], self.sample_rate)
         with one_blas_thread():
             if isinstance(source, Utterance):
                 return recognize_file(decoder, settings, source.source, view)

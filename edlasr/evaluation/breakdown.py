@@ -18,7 +18,9 @@ def by_word(result: Score, references: Mapping[str, str]) -> Table:
 
 
 def by_speaker(result: Score, utt2spk: PathLike) -> Table:
-    speakers, errors, words = read_table(utt2spk), Counter[str](), Counter[str]()
+    speakers = read_table(utt2spk)
+    errors = Counter[str]()
+    words = Counter[str]()
     refuse([f"{utt2spk}: {key} is missing" for key in result.by_utterance if key not in speakers])
     for key, (own_errors, own_words) in result.by_utterance.items():
         errors[speakers[key]] += own_errors

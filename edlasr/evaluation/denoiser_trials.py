@@ -76,7 +76,8 @@ class Trial:
     def outputs(self, sentence: str, snr: float, realisation: int) -> dict[str, Array]:
         rng = seeded(self.seed, self.name, sentence, realisation)
         noisy = add_noise(self.sentences[sentence], RATE, self.noise, snr, rng)
-        level, outputs = (noisy - self.sentences[sentence]).std(), {"noisy": noisy}
+        level = (noisy - self.sentences[sentence]).std()
+        outputs = {"noisy": noisy}
         for name, denoiser in self.denoisers.items():
             if isinstance(model := denoiser.noise, NoiseModel):  # as if it had been fitted at this SNR
                 denoiser = replace(denoiser, noise=replace(model, scale=model.scale * level))
@@ -91,7 +92,8 @@ class Trial:
                     scores.append(
                         [quality(clean, one, RATE) for one in self.outputs(sentence, snr, realisation).values()]
                     )
-        rows, noisy_ssnr = [], np.mean([trial[0].ssnr for trial in scores])
+        rows = []
+        noisy_ssnr = np.mean([trial[0].ssnr for trial in scores])
         for name, own in zip(["noisy", *self.denoisers], zip(*scores, strict=True), strict=True):
             stois = [one.stoi for one in own if not np.isnan(one.stoi)]
             rows.append(

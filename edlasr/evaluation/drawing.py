@@ -103,7 +103,8 @@ class Plot:
         return text
 
     def _file(self, form: str, metadata: dict[str, None]) -> bytes:
-        columns, rows = min(len(self.panels), PANELS_ACROSS), -(-len(self.panels) // PANELS_ACROSS)
+        columns = min(len(self.panels), PANELS_ACROSS)
+        rows = -(-len(self.panels) // PANELS_ACROSS)
         with matplotlib.rc_context(STYLE):
             figure = Figure((self.size[0] * columns, self.size[1] * rows), layout="constrained")
             for place, draw in enumerate(self.panels, 1):

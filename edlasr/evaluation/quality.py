@@ -57,7 +57,8 @@ def _pesq(clean: Array, other: Array, rate: int) -> float:
     """The mean over equal parts of at most PESQ_MAX_SECONDS, leaving out those with no speech."""
     from pesq import NoUtterancesError, pesq
 
-    count, scores = math.ceil(len(clean) / rate / PESQ_MAX_SECONDS), []
+    count = math.ceil(len(clean) / rate / PESQ_MAX_SECONDS)
+    scores = []
     references, heard = (np.array_split(resample(one, rate, PESQ_RATE), count) for one in (clean, other))
     for reference, part in zip(references, heard, strict=True):
         with suppress(NoUtterancesError):

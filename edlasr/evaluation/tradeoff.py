@@ -45,7 +45,8 @@ class Tradeoff:
 
     def threshold_for(self, per_hour: float) -> float:
         """The lowest threshold, in steps of 0.0001, that gives no more false words than this."""
-        allowed, ranked = int(per_hour * self.hours), np.sort(self.false)[::-1]
+        allowed = int(per_hour * self.hours)
+        ranked = np.sort(self.false)[::-1]
         return 0.0 if allowed >= len(ranked) else min(float(np.floor(ranked[allowed] * 10_000) + 1) / 10_000, 1.0)
 
 

@@ -64,7 +64,8 @@ class Score:
 
 def score(references: Mapping[str, str], hypotheses: Mapping[str, str]) -> Score:
     """Transcripts by id. A missing hypothesis is an empty one, so each of its words is a deletion."""
-    by_utterance, confusions = {}, Counter[tuple[str, str]]()
+    by_utterance = {}
+    confusions = Counter[tuple[str, str]]()
     for key, text in references.items():
         said, heard = (unicodedata.normalize("NFC", one).split() for one in (text, hypotheses.get(key, "")))
         errors = [] if said == heard else [(one, other) for one, other in align(said, heard, NO_WORD) if one != other]

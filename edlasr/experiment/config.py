@@ -48,7 +48,8 @@ def resolve[T](
     The recipe's default.yaml lies under that of its `home`, if it is a copy. Then come the config file and the flags.
     The folder supplies those of earlier runs, except where a new or edited config file sets the same key.
     """
-    memory, conf = Memory.of(folder, recipe), home / "conf"
+    memory = Memory.of(folder, recipe)
+    conf = home / "conf"
     shipped = [_read_layer(RECIPES / name / "conf" / "default.yaml") for name in (BASES.get(recipe, recipe), recipe)]
     usual = _merge(*shipped)
     defaults = _merge(usual, _read_layer(conf / "default.yaml")) if (conf / "default.yaml").is_file() else usual
@@ -90,7 +91,8 @@ def as_yaml(settings: object, usual: object, unused: Collection[str]) -> str:
 
 def _find_config(name: str, conf: Path) -> str:
     """A file, or one of the recipe's own by its name."""
-    path, shipped = Path(name), conf / f"{Path(name).name.removesuffix('.yaml')}.yaml"
+    path = Path(name)
+    shipped = conf / f"{Path(name).name.removesuffix('.yaml')}.yaml"
     by_name = not path.is_file() and path.parent in (Path(), Path("conf")) and shipped.is_file()
     return str(shipped if by_name else path.absolute())
 

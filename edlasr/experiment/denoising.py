@@ -57,7 +57,8 @@ class Denoising:
         return {} if self.settings.speech else {SENTENCES: self.settings.sentences}
 
     def variables(self) -> Iterator[Variables]:
-        settings, names = self.settings, [noise.name for noise in self.noises]
+        settings = self.settings
+        names = [noise.name for noise in self.noises]
         values = {
             "exp": str(self.folder),
             "seed": str(settings.seed),

@@ -21,7 +21,8 @@ def corpus_of(settings: Settings) -> str:
 
 
 def facts_of(design: Recognition) -> Iterator[tuple[str, str]]:
-    settings, seeds = design.settings, design.settings.all_seeds
+    settings = design.settings
+    seeds = design.settings.all_seeds
     yield "Training", _training(design) + _augmentation(settings)
     if design.test_noises and settings.snrs:
         yield "Noise", _noise(design)
@@ -79,7 +80,8 @@ def _noise(design: Recognition) -> str:
 
 def _room(design: Recognition, room: Room) -> str:
     if room.responses:
-        count, origin = len(response_files(room.responses)), f"From {room.responses}"
+        count = len(response_files(room.responses))
+        origin = f"From {room.responses}"
     else:
         count = GENERATED_RESPONSES
         origin = (

@@ -106,7 +106,8 @@ def _normal(path: Path) -> Path:
 
 
 def _closure(jobs: Iterable[Job], parents: dict[Job, set[Job]]) -> set[Job]:
-    found, waiting = set(), list(jobs)
+    found = set()
+    waiting = list(jobs)
     while waiting:
         if (job := waiting.pop()) not in found:
             found.add(job)

@@ -69,7 +69,8 @@ class Recognition:
 
     def variables(self) -> Iterator[Variables]:
         """For each seed."""
-        settings, seeds = self.settings, self.settings.all_seeds
+        settings = self.settings
+        seeds = self.settings.all_seeds
         pipes = ["--allow-pipes"] if self.allow_pipes else []
         train = "train_multi" if settings.multi_condition.is_used else "train"
         names = [one.name for one in self.conditions]
@@ -113,7 +114,8 @@ class Recognition:
 
     def _corrupted_sets(self, talkers: Path) -> dict[str, list[str]]:
         """The options of `corrupt` for each. Only the test sets get the second half of a noise, and of a room."""
-        settings, multi = self.settings, self.settings.multi_condition
+        settings = self.settings
+        multi = self.settings.multi_condition
 
         def options(scenes: Sequence[SceneOptions], half: str) -> list[str]:
             words = [word for scene in scenes for word in ["--scene", *self._with_source(scene).as_words()]]

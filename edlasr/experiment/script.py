@@ -53,7 +53,8 @@ def read_script(script: Path, variables: Variables) -> list[Request]:
         said = done.stderr.decode(errors="replace").strip() or f"it ended with status {done.returncode}"
         raise UserError(f"{script}: {said.replace(f'{script}: ', '')}")
     words = iter(map(os.fsdecode, done.stdout.split(b"\0")[:-1]))
-    stage, requests = None, []
+    stage = None
+    requests = []
     for count in words:
         kind, *rest = (next(words) for _ in range(int(count)))
         if kind == "stage" and rest[0].isdecimal():
@@ -71,7 +72,8 @@ def as_flags(settings: Any, usual: Any) -> list[str]:
     """The options of a command that turn the `usual` settings into these. Both are dataclasses of one kind."""
     flags = []
     for name in (one.name for one in fields(settings)):
-        value, flag = getattr(settings, name), f"--{name.replace('_', '-')}"
+        value = getattr(settings, name)
+        flag = f"--{name.replace('_', '-')}"
         if value == getattr(usual, name):
             continue
         if is_dataclass(value):

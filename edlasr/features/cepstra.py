@@ -52,7 +52,8 @@ def _add_deltas(static: Array) -> Array:
         for k in range(1, REACH + 1):
             weight = np.float32(3 * k / (REACH * (REACH + 1) * (2 * REACH + 1)))
             for t in range(count):
-                later, earlier = features[min(t + k, count - 1), source:], features[max(t - k, 0), source:]
+                later = features[min(t + k, count - 1), source:]
+                earlier = features[max(t - k, 0), source:]
                 target = features[t, source + CEPSTRA :]
                 for i in range(CEPSTRA):
                     target[i] += weight * (later[i] - earlier[i])
@@ -67,7 +68,8 @@ def _fold_deltas(gradient: Array) -> Array:
         for k in range(1, REACH + 1):
             weight = np.float32(3 * k / (REACH * (REACH + 1) * (2 * REACH + 1)))
             for t in range(count):
-                later, earlier = gradient[min(t + k, count - 1), target:], gradient[max(t - k, 0), target:]
+                later = gradient[min(t + k, count - 1), target:]
+                earlier = gradient[max(t - k, 0), target:]
                 source = gradient[t, target + CEPSTRA :]
                 for i in range(CEPSTRA):
                     later[i] += weight * source[i]

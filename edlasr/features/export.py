@@ -37,7 +37,8 @@ def mfcc(samples: ArrayLike, rate: int, cmn: bool = False) -> Array:
         Log energy and c1 to c12, their deltas, and their delta-deltas.
     """
     rate = require_rate(rate)
-    front_end, mono = FrontEnd.at(rate), to_mono(to_float(samples))
+    front_end = FrontEnd.at(rate)
+    mono = to_mono(to_float(samples))
     if len(mono) < front_end.frame:
         raise UserError(f"{len(mono)} samples are too few for one frame of {FRAME_SECONDS} s")
     return Cepstra(cmn=cmn).features(front_end.spectrum(mono, rate))
@@ -48,7 +49,8 @@ def export_features(
 ) -> None:
     from kaldiio import save_mat
 
-    places, path = {}, str(ark.absolute())
+    places = {}
+    path = str(ark.absolute())
     with atomic(ark) as scratch, scratch.open("wb", buffering=1 << 20) as file:
         for piece in workers.map(partial(_features, rate, cmn), batched(utterances, CHUNK_SIZE), "features"):
             for key, features in piece:
@@ -59,5 +61,6 @@ def export_features(
 
 
 def _features(rate: int, cmn: bool, utterances: Sequence[Utterance]) -> list[tuple[str, Array]]:
-    front_end, cepstra = FrontEnd.at(require_rate(rate)), Cepstra(cmn=cmn)
+    front_end = FrontEnd.at(require_rate(rate))
+    cepstra = Cepstra(cmn=cmn)
     return [(one.id, cepstra.features(front_end.spectrum(*one.read()))) for one in utterances]

@@ -89,7 +89,8 @@ def is_silent(spectrum: Array) -> bool:
 @kernel
 def blurred(power: Array) -> Array:
     """A weighted mean over five frames, and then a plain one over three bands."""
-    over_time, result = np.full(power.shape, ZERO), np.empty_like(power)
+    over_time = np.full(power.shape, ZERO)
+    result = np.empty_like(power)
     for t in range(len(power)):
         for k in range(len(_OVER_TIME)):
             source = power[min(max(t + k - len(_OVER_TIME) // 2, 0), len(power) - 1)]

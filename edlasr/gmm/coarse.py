@@ -25,7 +25,8 @@ def sampled_frames(count: int) -> Array:
 def coarse(models: WordModels) -> WordModels:
     """Each run becomes one Gaussian with the moments of all of its own, which count by their states' durations."""
     topology, silence = models.topology, models.silence_size
-    runs, durations = first_states(topology), 1 / (1 - topology.stay)
+    runs = first_states(topology)
+    durations = 1 / (1 - topology.stay)
     starts = models.first_gaussian[runs]
     weights = (durations / models.mixture_sizes)[models.state_of_gaussian]
 

@@ -32,7 +32,9 @@ def estimate_gaussians(statistics: Array, old_means: Array, prior_frames: float)
 
 def estimate(models: WordModels, statistics: Array, occurrences: Array, prior_frames: float) -> WordModels:
     """The maximisation step. `occurrences` counts each word in the transcripts; each one leaves every state once."""
-    counts, starts, topology = statistics[-1], models.first_gaussian[:-1], models.topology
+    counts = statistics[-1]
+    starts = models.first_gaussian[:-1]
+    topology = models.topology
     weights = (counts + 1) / np.add.reduceat(counts + 1, starts)[models.state_of_gaussian]
     exits = np.concatenate([[0], np.repeat(occurrences, topology.state_counts)])
     stay = np.clip(1 - exits / np.maximum(np.add.reduceat(counts, starts), 1e-3), *STAY_RANGE)

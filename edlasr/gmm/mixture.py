@@ -22,7 +22,8 @@ class Mixture:
     @classmethod
     def of_words(cls, models: WordModels, max_size: int) -> Mixture:
         """Evenly spaced Gaussians of the words, equally weighted."""
-        first, end = models.silence_size, len(models.log_weights)
+        first = models.silence_size
+        end = len(models.log_weights)
         chosen = np.unique(np.linspace(first, end - 1, max_size).astype(int))
         return cls(models.means[:, chosen], models.variances[:, chosen], np.full(len(chosen), -np.log(len(chosen))))
 

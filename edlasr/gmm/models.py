@@ -47,13 +47,16 @@ class WordModels:
     def subset(self, words: Sequence[int] | Array) -> WordModels:
         """The silence and these words, numbered from 0 in the order given."""
         states, gaussians, first_gaussian, first_state = self._select(words)
-        means, variances = columns(self.means, gaussians), columns(self.variances, gaussians)
+        means = columns(self.means, gaussians)
+        variances = columns(self.variances, gaussians)
         topology = Topology(first_state, self.topology.stay[states])
         return WordModels(means, variances, self.log_weights[gaussians], first_gaussian, topology)
 
     def extended(self, other: WordModels) -> WordModels:
         """These models, and after them the other's words. The silence is this one's."""
-        first, own, new = other.silence_size, self.topology, other.topology
+        first = other.silence_size
+        own = self.topology
+        new = other.topology
         return WordModels(
             means=as_float32(np.hstack([self.means, other.means[:, first:]])),
             variances=as_float32(np.hstack([self.variances, other.variances[:, first:]])),
@@ -85,9 +88,12 @@ class WordModels:
 
     def check(self, features: int) -> None:
         """The kernels trust these shapes and indices."""
-        stay, first_state, first_gaussian = self.topology.stay, self.topology.first_state, self.first_gaussian
+        stay = self.topology.stay
+        first_state = self.topology.first_state
+        first_gaussian = self.first_gaussian
         states, gaussians = len(stay), len(self.log_weights)
-        numbers, ranges = (self.means, self.variances, self.log_weights, stay), (first_gaussian, first_state)
+        numbers = (self.means, self.variances, self.log_weights, stay)
+        ranges = (first_gaussian, first_state)
         consistent = (
             [one.shape for one in numbers] == [(features, gaussians)] * 2 + [(gaussians,), (states,)]
             and all(one.dtype == np.float32 and np.isfinite(one).all() for one in numbers)
@@ -121,7 +127,8 @@ def _select(first_state: Array, first_gaussian: Array, words: Array) -> tuple[Ar
     new_first_state[0] = 1
     for place, word in enumerate(words):
         new_first_state[place + 1] = new_first_state[place] + first_state[word + 1] - first_state[word]
-    states, new_first_gaussian = np.zeros(new_first_state[-1], np.int64), np.zeros(new_first_state[-1] + 1, np.int64)
+    states = np.zeros(new_first_state[-1], np.int64)
+    new_first_gaussian = np.zeros(new_first_state[-1] + 1, np.int64)
     for place, word in enumerate(words):
         for k in range(first_state[word + 1] - first_state[word]):
             states[new_first_state[place] + k] = first_state[word] + k

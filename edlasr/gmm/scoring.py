@@ -24,7 +24,8 @@ def expand(features: Array) -> Array:
     frames = np.full((len(features), 2 * count + 1), ONE)
     for t in range(len(features)):
         for d in range(count):
-            frames[t, d], frames[t, count + d] = features[t, d] * features[t, d], features[t, d]
+            frames[t, d] = features[t, d] * features[t, d]
+            frames[t, count + d] = features[t, d]
     return frames
 
 
@@ -88,7 +89,8 @@ def gaussian_coefficients(means: Array, variances: Array, log_weights: Array) ->
     constant = log_weights.copy()
     for d in range(dimensions):
         for n in range(count):
-            mean, variance = means[d, n], variances[d, n]
+            mean = means[d, n]
+            variance = variances[d, n]
             precision = ONE / variance
             result[d, n] = -HALF * precision
             result[dimensions + d, n] = mean * precision
@@ -104,11 +106,14 @@ def _mix(densities: Array, first_gaussian: Array) -> Array:
 
     The result is (frames, states), so each block of states is transposed as it is finished.
     """
-    states, frames = len(first_gaussian) - 1, densities.shape[1]
+    states = len(first_gaussian) - 1
+    frames = densities.shape[1]
     scores = np.empty((frames, states), np.float32)
-    peaks, totals = np.empty((BLOCK_STATES, frames), np.float32), np.empty((BLOCK_STATES, frames), np.float32)
+    peaks = np.empty((BLOCK_STATES, frames), np.float32)
+    totals = np.empty((BLOCK_STATES, frames), np.float32)
     for start in range(0, states, BLOCK_STATES):
-        count, first = np.uint64(min(BLOCK_STATES, states - start)), np.uint64(first_gaussian[start])
+        count = np.uint64(min(BLOCK_STATES, states - start))
+        first = np.uint64(first_gaussian[start])
         one_gaussian_each = first_gaussian[start + np.int64(count)] - first_gaussian[start] == np.int64(count)
         if one_gaussian_each:
             for t in range(frames):
@@ -116,16 +121,19 @@ def _mix(densities: Array, first_gaussian: Array) -> Array:
                     scores[t, np.uint64(start) + k] = densities[first + k, t]
             continue
         for k in range(np.int64(count)):
-            first, end = np.uint64(first_gaussian[start + k]), np.uint64(first_gaussian[start + k + 1])
+            first = np.uint64(first_gaussian[start + k])
+            end = np.uint64(first_gaussian[start + k + 1])
             for t in range(frames):
-                peaks[k, t], totals[k, t] = densities[first, t], ZERO
+                peaks[k, t] = densities[first, t]
+                totals[k, t] = ZERO
             for n in range(first + np.uint64(1), end):
                 for t in range(frames):
                     peaks[k, t] = max(peaks[k, t], densities[n, t])
             for n in range(first, end):
                 for t in range(frames):
                     totals[k, t] += fast_exp(densities[n, t] - peaks[k, t])
-        best, total = peaks.ravel(), totals.ravel()
+        best = peaks.ravel()
+        total = totals.ravel()
         for i in range(np.int64(count) * frames):
             best[i] += fast_log(total[i])
         for t in range(frames):
@@ -152,7 +160,8 @@ def _posteriors(densities: Array, state_scores: Array, first_gaussian: Array, pa
     posteriors = np.full(densities.shape[::-1], ZERO)
     for t in range(paths.shape[1]):
         for path in range(len(paths)):
-            state, occupancy = paths[path, t], _occupancy(paths, weights, path, t)
+            state = paths[path, t]
+            occupancy = _occupancy(paths, weights, path, t)
             for n in range(first_gaussian[state], first_gaussian[state + 1] if occupancy else 0):
                 posteriors[t, n] = occupancy * fast_exp(
                     max(densities[n, t] - state_scores[t, state], MIN_LOG_POSTERIOR)
@@ -165,15 +174,18 @@ def _sum_frames(
     frames: Array, densities: Array, state_scores: Array, first_gaussian: Array, paths: Array, weights: Array
 ) -> Array:
     """Σt γ(t, n) frame(t), with γ as in `_posteriors`. Few Gaussians are on a path at once, so this beats a product."""
-    sums, used = np.full((len(densities), frames.shape[1]), ZERO), np.zeros(len(densities), np.bool_)
+    sums = np.full((len(densities), frames.shape[1]), ZERO)
+    used = np.zeros(len(densities), np.bool_)
     for t in range(paths.shape[1]):
         frame = frames[t]
         for path in range(len(paths)):
-            state, occupancy = paths[path, t], _occupancy(paths, weights, path, t)
+            state = paths[path, t]
+            occupancy = _occupancy(paths, weights, path, t)
             for n in range(first_gaussian[state], first_gaussian[state + 1] if occupancy else 0):
                 log_share = densities[n, t] - state_scores[t, state]
                 if log_share > MIN_LOG_SHARE:
-                    posterior, row = occupancy * fast_exp(log_share), sums[n]
+                    posterior = occupancy * fast_exp(log_share)
+                    row = sums[n]
                     used[n] = True
                     for d in range(len(frame)):
                         row[d] += posterior * frame[d]
@@ -190,7 +202,8 @@ def _share_states(densities: Array, state_scores: Array, first_gaussian: Array, 
     """posterior(n, t) = occupancy(s, t) × exp(density(n, t) - score(t, s)), where Gaussian n belongs to state s."""
     posteriors = np.empty_like(densities)
     for state in range(len(occupancies)):
-        scores, occupancy = state_scores[:, state].copy(), occupancies[state]
+        scores = state_scores[:, state].copy()
+        occupancy = occupancies[state]
         for n in range(first_gaussian[state], first_gaussian[state + 1]):
             for t in range(len(scores)):
                 posteriors[n, t] = occupancy[t] * fast_exp(max(densities[n, t] - scores[t], MIN_LOG_POSTERIOR))

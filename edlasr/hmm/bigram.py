@@ -54,11 +54,13 @@ class Bigram:
         kinds = np.maximum(np.bincount(before % size, minlength=size), 1)
         totals = np.bincount(before % size, counts, size) + kinds
         seen = lm_weight * np.log((counts + kinds[before] * unigram[after]) / totals[before])
-        back_off, unseen = lm_weight * np.log(kinds / totals), lm_weight * np.log(unigram)
+        back_off = lm_weight * np.log(kinds / totals)
+        unseen = lm_weight * np.log(unigram)
 
         words = range(self.word_count)
         follows = [*range(1, size), START]
-        back_off_node, enters = size, range(size + 1, 2 * size)
+        back_off_node = size
+        enters = range(size + 1, 2 * size)
         word_arcs = [(enters[word], follows[word], word, -word_penalty) for word in words]
         null_arcs = [(follows[word], back_off_node, back_off[word]) for word in range(size)]
         null_arcs += [(back_off_node, enters[word], unseen[word]) for word in words]

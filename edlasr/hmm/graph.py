@@ -42,7 +42,8 @@ class WordGraph:
     def build(
         cls, nodes: int, word_arcs: Sequence[WordArc], null_arcs: Iterable[NullArc], final: dict[int, float]
     ) -> WordGraph:
-        words, nulls = np.array(word_arcs, float).reshape(-1, 4), np.array(sorted(null_arcs), float).reshape(-1, 3)
+        words = np.array(word_arcs, float).reshape(-1, 4)
+        nulls = np.array(sorted(null_arcs), float).reshape(-1, 3)
         final_weights = np.full(nodes, LOG_ZERO)
         final_weights[list(final)] = list(final.values())
         return cls(
@@ -177,9 +178,11 @@ def _read(
                     continue
                 for null in range(first_null[node], first_null[node + 1]):
                     if weights[node] + null_weights[null] > weights[null_targets[null]]:
-                        weights[null_targets[null]], changed = weights[node] + null_weights[null], True
+                        weights[null_targets[null]] = weights[node] + null_weights[null]
+                        changed = True
         if position < len(string):
-            before, weights = weights, np.full(nodes, LOG_ZERO)
+            before = weights
+            weights = np.full(nodes, LOG_ZERO)
             for arc in range(len(arcs)):
                 if arcs[arc, 2] == string[position]:
                     weights[arcs[arc, 1]] = max(weights[arcs[arc, 1]], before[arcs[arc, 0]] + arc_weights[arc])

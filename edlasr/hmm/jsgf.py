@@ -148,7 +148,8 @@ class _Compiler:
         self, name: str, rules: dict[str, Any], words: Sequence[str], lm_weight: float, word_penalty: float
     ) -> None:
         self.own_names = {name, name.rpartition(".")[2]}  # with its package, and without
-        self.rules, self.numbers = rules, {word: number for number, word in enumerate(words)}
+        self.rules = rules
+        self.numbers = {word: number for number, word in enumerate(words)}
         self.lm_weight, self.word_penalty = lm_weight, word_penalty
         self.word_arcs: list[WordArc] = []
         self.null_arcs: list[NullArc] = []
@@ -217,9 +218,11 @@ class _Compiler:
 
     def _joined(self, items: list[Any]) -> list[Any]:
         """`zoom in` may be written without quotes, where the model has that word and lacks one of its parts."""
-        joined, place = [], 0
+        joined = []
+        place = 0
         while place < len(items):
-            length, item = 1, items[place]
+            length = 1
+            item = items[place]
             for count in range(2, min(MAX_PHRASE_WORDS, len(items) - place) + 1):
                 *parts, last = items[place : place + count]
                 is_tagged = isinstance(last, Tree) and last.data == "tagged"
@@ -228,7 +231,8 @@ class _Compiler:
                     break
                 if to_token(" ".join(parts)) in self.numbers and not all(to_token(p) in self.numbers for p in parts):
                     phrase = parts[0].update(value=" ".join(parts))
-                    length, item = count, Tree("tagged", [phrase, last.children[1]]) if is_tagged else phrase
+                    length = count
+                    item = Tree("tagged", [phrase, last.children[1]]) if is_tagged else phrase
             joined.append(item)
             place += length
         return joined

@@ -22,7 +22,9 @@ def covering_strings(graph: WordGraph, rng: np.random.Generator) -> Iterator[Wor
             leaving[source].append(number)
     taken = np.zeros(len(arcs))
     while True:
-        node, words, visits = START, [], Counter[int]()
+        node = START
+        words = []
+        visits = Counter[int]()
         while node != EXIT:
             visits[node] += 1
             choices = leaving[node]
@@ -57,7 +59,8 @@ def _distances_to(goal: int, arcs: list[list[int]]) -> dict[int, int]:
     sources = defaultdict(list)
     for source, target, _ in arcs:
         sources[target].append(source)
-    distance, waiting = {goal: 0}, deque([goal])
+    distance = {goal: 0}
+    waiting = deque([goal])
     while waiting:
         node = waiting.popleft()
         for source in sources[node]:

@@ -115,7 +115,8 @@ def _add_competitors(
     within = np.flatnonzero(losses <= min(beam, -NO_PATH))
     for place in within[losses.ravel()[within].argsort(kind="stable")][: TRIES_PER_STRING * wanted].tolist():
         junction, arc = divmod(place, losses.shape[1])
-        states, spans = best_states.copy(), best_spans[junction:]
+        states = best_states.copy()
+        spans = best_spans[junction:]
         states[: spans[0, 1] if len(spans) else None] = SILENCE
         if arc < len(graph.arcs):
             end = int(trellis.peak_ends[rows[junction], arc])

@@ -56,7 +56,8 @@ def forward(
 
     Silence thus adds nothing, and a node's score N never falls. All states of all arcs advance in one vector loop.
     """
-    frames, nodes = len(scores), len(first_null) - 1
+    frames = len(scores)
+    nodes = len(first_null) - 1
     first_copy = np.zeros(len(arcs) + 1, np.int64)
     in_order = True  # whether the copies are just the states, so that their scores need no gathering
     for arc in range(len(arcs)):
@@ -64,15 +65,20 @@ def forward(
         in_order &= word == arc
         first_copy[arc + 1] = first_copy[arc] + first_state[word + 1] - first_state[word]
     copies = first_copy[-1]
-    state_of, log_leave = np.empty(copies, np.uint32), np.empty(len(arcs), np.float32)
-    log_stay, log_arrive = np.empty(copies, np.float32), np.empty(copies, np.float32)
+    state_of = np.empty(copies, np.uint32)
+    log_leave = np.empty(len(arcs), np.float32)
+    log_stay = np.empty(copies, np.float32)
+    log_arrive = np.empty(copies, np.float32)
     for arc in range(len(arcs)):
         for copy in range(first_copy[arc], first_copy[arc + 1]):
             state = first_state[arcs[arc, 2]] + copy - first_copy[arc]
-            state_of[copy], log_stay[copy], log_arrive[copy] = state, stay[state], ONE - stay[state - 1]
+            state_of[copy] = state
+            log_stay[copy] = stay[state]
+            log_arrive[copy] = ONE - stay[state - 1]
         log_leave[arc] = fast_log(ONE - stay[first_state[arcs[arc, 2] + 1] - 1])
     for copy in range(copies):
-        log_stay[copy], log_arrive[copy] = fast_log(log_stay[copy]), fast_log(log_arrive[copy])
+        log_stay[copy] = fast_log(log_stay[copy])
+        log_arrive[copy] = fast_log(log_arrive[copy])
     for arc in range(len(arcs)):
         log_arrive[first_copy[arc]] = LOG_ZERO
 
@@ -86,20 +92,26 @@ def forward(
     node_scores = np.full(nodes, LOG_ZERO)
     from_null = FROM_WORD + len(arcs)
     before, now = np.full(copies + 1, LOG_ZERO), np.full(copies + 1, LOG_ZERO)  # copy c is at c + 1
-    entry, gathered = np.full(copies, LOG_ZERO), np.empty(copies, np.float32)
+    entry = np.full(copies, LOG_ZERO)
+    gathered = np.empty(copies, np.float32)
     improved, is_waiting = np.empty(nodes, np.int64), np.zeros(nodes, np.bool_)  # a stack of nodes to pass on from
-    node_scores[START], improved[0], waiting = ZERO, START, 1
+    node_scores[START] = ZERO
+    improved[0] = START
+    waiting = 1
     for t in range(frames + 1):
         while waiting:
             waiting -= 1
             node = improved[waiting]
             is_waiting[node] = False
             for null in range(first_null[node], first_null[node + 1]):
-                target, score = null_targets[null], node_scores[node] + null_weights[null]
+                target = null_targets[null]
+                score = node_scores[node] + null_weights[null]
                 if score > node_scores[target]:
-                    node_scores[target], came_by[t, target] = score, from_null + node
+                    node_scores[target] = score
+                    came_by[t, target] = from_null + node
                     if not is_waiting[target] and first_null[target + 1] > first_null[target]:
-                        improved[waiting], is_waiting[target] = target, True
+                        improved[waiting] = target
+                        is_waiting[target] = True
                         waiting += 1
         if mark < len(marks) and marks[mark] == t:
             for arc in range(len(arcs)):
@@ -118,16 +130,20 @@ def forward(
         flags = advanced[t >> 3]
         bit = np.uint8(1 << (t & 7))
         for copy in range(copies):
-            stayed, arrived = before[copy + 1] + log_stay[copy], max(before[copy] + log_arrive[copy], entry[copy])
+            stayed = before[copy + 1] + log_stay[copy]
+            arrived = max(before[copy] + log_arrive[copy], entry[copy])
             flags[copy] |= bit if arrived > stayed else np.uint8(0)
             now[copy + 1] = max(stayed, arrived) + (own[copy] - silence)
         for arc in range(len(arcs)):
-            end, score = np.uint64(arcs[arc, 1]), now[np.uint64(first_copy[arc + 1])] + log_leave[arc]
+            end = np.uint64(arcs[arc, 1])
+            score = now[np.uint64(first_copy[arc + 1])] + log_leave[arc]
             exits[arc] = score
             if score > node_scores[end]:
-                node_scores[end], came_by[t + 1, end] = score, FROM_WORD + arc
+                node_scores[end] = score
+                came_by[t + 1, end] = FROM_WORD + arc
                 if len(null_targets) and not is_waiting[end]:
-                    improved[waiting], is_waiting[end] = end, True
+                    improved[waiting] = end
+                    is_waiting[end] = True
                     waiting += 1
         if mark < len(marks):
             for arc in range(len(arcs)):
@@ -145,7 +161,10 @@ def trace(
 
     Returns the state of each frame up to `end`, and a row for each word: its arc, first frame and end frame.
     """
-    states, spans, count, t = np.zeros(end, np.int64), np.empty((end + 1, 3), np.int64), 0, end
+    states = np.zeros(end, np.int64)
+    spans = np.empty((end + 1, 3), np.int64)
+    count = 0
+    t = end
     from_null = FROM_WORD + len(arcs)
     step = FROM_WORD + arc if arc >= 0 else np.int64(came_by[t, node])
     while t > 0 or step != PAUSED:
@@ -156,12 +175,14 @@ def trace(
         else:
             arc = int(step - FROM_WORD)
             spans[end - count, 0], spans[end - count, 2] = arc, t
-            first, position = first_copy[arc], first_copy[arc + 1] - first_copy[arc] - 1
+            first = first_copy[arc]
+            position = first_copy[arc + 1] - first_copy[arc] - 1
             while position >= 0 and t > 0:
                 t -= 1
                 states[t] = first_state[arcs[arc, 2]] + position
                 position -= (np.int64(advanced[t >> 3, first + position]) >> (t & 7)) & 1
-            spans[end - count, 1], node = t, arcs[arc, 0]
+            spans[end - count, 1] = t
+            node = arcs[arc, 0]
             count += 1
         step = np.int64(came_by[t, node])
     return states, spans[end + 1 - count :].copy()
@@ -199,7 +220,8 @@ def sidetracks(
             for node in range(len(final) - 1, -1, -1):
                 for null in range(first_null[node], first_null[node + 1]):
                     if null_weights[null] + onward[null_targets[null]] > onward[node]:
-                        onward[node], changed = null_weights[null] + onward[null_targets[null]], True
+                        onward[node] = null_weights[null] + onward[null_targets[null]]
+                        changed = True
         row = losses[junction]
         best = row[-1] = onward[START]
         for arc in range(len(arcs)):

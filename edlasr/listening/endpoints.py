@@ -82,7 +82,8 @@ class Endpointer:
 
     def feed(self, samples: Array) -> Iterator[Tick]:
         self.samples = np.concatenate([self.samples, samples])
-        hop, span = self.front_end.hop, (TICK - 1) * self.front_end.hop + self.front_end.frame
+        hop = self.front_end.hop
+        span = (TICK - 1) * self.front_end.hop + self.front_end.frame
         while len(piece := self.samples[len(self.power) * hop :][:span]) == span:
             fresh = self.front_end.band_power(piece - piece.mean())[:, :BANDS] + 1e-20
             self.power = np.concatenate([self.power, fresh])
@@ -92,11 +93,9 @@ class Endpointer:
                 noise = self._noise()
             yield self._tick(noise, ending=False)
             spent = max(self.open - MEMORY, 0)
-            self.samples, self.power, self.is_word = (
-                self.samples[spent * hop :],
-                self.power[spent:],
-                self.is_word[spent:],
-            )
+            self.samples = self.samples[spent * hop :]
+            self.power = self.power[spent:]
+            self.is_word = self.is_word[spent:]
             self.origin, self.open = self.origin + spent, self.open - spent
 
     def finish(self) -> Tick:
@@ -118,9 +117,11 @@ class Endpointer:
 
     def _noise(self) -> Array:
         """A low quantile of each band. Digital silence is left out, if more sound is left than a word would give."""
-        hop, first = self.front_end.hop, max(self.steady_from - self.origin, len(self.power) - HISTORY, 0)
+        hop = self.front_end.hop
+        first = max(self.steady_from - self.origin, len(self.power) - HISTORY, 0)
         power = self.power[first:]
-        frames, heard = np.arange(0, len(power), 2), self.samples[first * hop :]
+        frames = np.arange(0, len(power), 2)
+        heard = self.samples[first * hop :]
         heard = heard[: (len(power) - 1) * hop + self.front_end.frame]
         if gaps := Gaps.find(heard, self.front_end.rate):
             silent = gaps.mask(len(heard))
@@ -140,7 +141,8 @@ class Endpointer:
             start = max(active[0] - pause, self.open - pause // 2, 0)
             last = _last_before_pause(active, total + pause + 1 if ending else total, pause)
             if last is not None:
-                end, self.open = min(last + pause, total), last + pause // 2 + 1
+                end = min(last + pause, total)
+                self.open = last + pause // 2 + 1
             elif total - start >= LONGEST:
                 end = total - LONGEST // 2 + int(levels[-LONGEST // 2 : -PAUSE].argmin())
                 self.open = end + pause // 2

@@ -57,8 +57,11 @@ class Hearer:
     """Each hypothesis has at least `rivals` candidates, where the model has them. They need not be in the grammar."""
 
     def __init__(self, decoder: Decoder, verifier: Verifier, wake: int | None = None, rivals: int = RIVALS) -> None:
-        self.model, self.acoustic, self.verifier = decoder.model, decoder.with_background, verifier
-        self.topology, self.background = self.acoustic.word_models.topology, len(self.model.words)
+        self.model = decoder.model
+        self.acoustic = decoder.with_background
+        self.verifier = verifier
+        self.topology = self.acoustic.word_models.topology
+        self.background = len(self.model.words)
         self.rivals = max(rivals, RIVALS)
         language = word_loop(self.background, self.model.word_cost) if decoder.graph.is_one_word else decoder.graph
         self.graph = listening_graph(language, self.background, wake, FLUENT if self.model.bigram else LONE_WORDS)
@@ -90,18 +93,22 @@ class Hearer:
         The graph cuts the frames into places. In each, also where it put the background, all words then compete.
         """
         spectrum = stretch(limited(heard), self.topology.ample_frames())
-        seconds_per_frame, rise = len(heard) / len(spectrum) / FRAMES_PER_SECOND, prominence(spectrum)
+        seconds_per_frame = len(heard) / len(spectrum) / FRAMES_PER_SECOND
+        rise = prominence(spectrum)
         scorer = self.acoustic.scorer(spectrum)
         rough = scorer.rough_scores()
         first = search(self.graph, self.topology, rough, SEARCH_NBEST, SEARCH_BEAM)
         rivals = [self._leading_words(rough[frames]) for frames in _places(first)]
         words, graph = self.graph.narrowed([(self.background,), *first.strings, *rivals])
         fitted = scorer.fitted_to(self._with_a_word(first, rivals, int(rise.argmax())))
-        scores, topology = fitted.scores(words), self.topology.subset(words)
-        found, states = search(graph, topology, scores), self.topology.states_of_subset(words)
+        scores = fitted.scores(words)
+        topology = self.topology.subset(words)
+        found = search(graph, topology, scores)
+        states = self.topology.states_of_subset(words)
         string = tuple(words[place] for place in found.strings[0])
 
-        every_word, places = one_word_of(len(words)), _places(found)
+        every_word = one_word_of(len(words))
+        places = _places(found)
         contests = [search(every_word, topology, scores[frames]) for frames in places]
         free_path = np.full(len(spectrum), SILENCE)  # each place as its best word or the background, grammar aside
         for frames, contest in zip(places, contests, strict=True):
@@ -121,7 +128,8 @@ class Hearer:
             gain = contest.scores[fitting].max() - contest.silence_score
 
             path = contest.path(fitting[totals.argmax()])
-            span, own_states = path.spans[0] + frames.start, path.states[slice(*path.spans[0])]
+            span = path.spans[0] + frames.start
+            own_states = path.states[slice(*path.spans[0])]
             own_frames = np.arange(*span)
             measures = evidence.measure(own_frames, states[own_states], scores[own_frames, own_states], totals)
             log_odds = self.verifier.log_odds(measures) + self.model.verifier_bias
@@ -155,7 +163,8 @@ class Hearer:
 
     def _with_a_word(self, found: Search, rivals: Sequence[Words], peak: int) -> Words:
         """The best string, with a word in place of any background at the peak: a voice is fitted on words."""
-        string, frames = list(found.strings[0]) or [self.background], _places(found)
+        string = list(found.strings[0]) or [self.background]
+        frames = _places(found)
         for place, own in enumerate(frames):
             fits = self.topology.min_frames(rivals[place][:1]) <= own.stop - own.start
             if string[place] == self.background and own.start <= peak < own.stop and fits:

@@ -33,7 +33,9 @@ class Listener:
     """Takes the stretches of one recording in order."""
 
     def __init__(self, decoder: Decoder, settings: RecognizeSettings) -> None:
-        self.model, self.grammar, self.settings = decoder.model, decoder.grammar, settings
+        self.model = decoder.model
+        self.grammar = decoder.grammar
+        self.settings = settings
         self.wake = wake_word_of(self.model, settings)
         self.hearer = Hearer(decoder, Verifier.for_preset(self.model.settings.preset), self.wake, settings.nbest)
         costs = self.model.word_cost, self.model.settings.lm_weight
@@ -54,12 +56,14 @@ class Listener:
             hypothesis = self._voice.weighed(hypothesis, stretch)
             if (hypothesis.start + hypothesis.end) / 2 < self._decided_until:
                 continue
-            latest, self._latest = self._latest, (hypothesis, stretch)
+            latest = self._latest
+            self._latest = (hypothesis, stretch)
             phrase = joined_phrase(self.hearer, latest, self._latest) if latest and self._has_phrases else None
             if latest is None or phrase is None:
                 found.append(hypothesis)
                 continue
-            first_part, self._latest = latest[0], None
+            first_part = latest[0]
+            self._latest = None
             if found:
                 found[-1] = phrase
             elif self.sentences and self.sentences.withdraw(first_part.start):

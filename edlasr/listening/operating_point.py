@@ -68,7 +68,8 @@ def rehearse(model: Model, verifier: Verifier, examples: Sequence[Example], work
 
 
 def _measures(model: Model, verifier: Verifier, examples: Sequence[Example], backwards: bool) -> list[Measures]:
-    hearer, found = Hearer(Decoder.of(model), verifier), []
+    hearer = Hearer(Decoder.of(model), verifier)
+    found = []
     rate = model.front_end.rate
     floor = model.front_end.spectrum(np.random.default_rng(0).standard_normal(rate, np.float32), rate)
     for example in examples:

@@ -16,7 +16,9 @@ def joined_phrase(
     hearer: Hearer, first: tuple[Hypothesis, Stretch], second: tuple[Hypothesis, Stretch]
 ) -> Hypothesis | None:
     """The phrase that two hypotheses make without the pause between them, if it is likelier than they are."""
-    (before, earlier), (after, later), model = first, second, hearer.model
+    (before, earlier) = first
+    (after, later) = second
+    model = hearer.model
     confidences = before.confidence, after.confidence
     are_two_words = min(confidences) > SURE and not all("_" in model.words[one.word] for one in (before, after))
     if not PAUSE_SECONDS[0] < after.start - before.end < PAUSE_SECONDS[1] or are_two_words:

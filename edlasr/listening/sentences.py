@@ -48,7 +48,8 @@ class Sentence(NamedTuple):
 
         Talk seldom forms a long sentence of a grammar, so its words support each other.
         """
-        count, log_odds = len(self.words), [one.log_odds + one.voice_gain for one in self.hypotheses]
+        count = len(self.words)
+        log_odds = [one.log_odds + one.voice_gain for one in self.hypotheses]
         pooled = min(sum(log_odds) / count + MEAN_GAIN * math.log(count), min(log_odds) + WORST_GAIN * math.log(count))
         sureness = math.prod(one.posteriors[one.word] for one in self.hypotheses) ** (1 / count)
         strictness = max(1 / count, STRICTNESS) * min(SHORT_SENTENCE / count, 1) ** 2
@@ -84,7 +85,9 @@ class Sentences:
     """Takes hypotheses in order. `word_cost` and `lm_weight` are those that the grammar was compiled with."""
 
     def __init__(self, grammar: WordGraph, word_cost: float, lm_weight: float) -> None:
-        self.grammar, self.word_cost, self.lm_scale = grammar, word_cost, 1 / max(lm_weight, 1)
+        self.grammar = grammar
+        self.word_cost = word_cost
+        self.lm_scale = 1 / max(lm_weight, 1)
         self._opening = grammar.weights_after(())
         self._has_arcs = np.isin(np.arange(len(grammar.final)), grammar.arcs[:, 0])
         self._utterance: list[Hypothesis] = []
@@ -122,7 +125,8 @@ class Sentences:
         """The sentences of the utterance, if it is over. Nothing has been said since, up to this time."""
         if self.is_idle:
             return []
-        best, pause = self._readings[0], now - self._end()
+        best = self._readings[0]
+        pause = now - self._end()
         whole = next(filter(self._is_whole, self._readings), None)
         if whole is best and not (self._has_arcs & (best.weights > NO_PATH)).any():
             return self._close(best)

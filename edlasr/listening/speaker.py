@@ -22,7 +22,9 @@ class NearestVoice:
     """Remembers the level of the last sure word, at this sample `rate`."""
 
     def __init__(self, rate: int) -> None:
-        self.rate, self.level, self.heard_until = rate, 0.0, -math.inf
+        self.rate = rate
+        self.level = 0.0
+        self.heard_until = -math.inf
 
     def weighed(self, hypothesis: Hypothesis, stretch: Stretch) -> Hypothesis:
         first, last = (round((time - stretch.start) * self.rate) for time in (hypothesis.start, hypothesis.end))
@@ -34,5 +36,6 @@ class NearestVoice:
             elif level < self.level - FAINTER_DB:
                 gain = -LOSS
         if hypothesis.log_odds + min(gain, 0) > SURE_LOG_ODDS:
-            self.level, self.heard_until = level, hypothesis.end
+            self.level = level
+            self.heard_until = hypothesis.end
         return replace(hypothesis, voice_gain=gain)

@@ -30,9 +30,12 @@ class Stream[T]:
     def __init__(
         self, decoder: Decoder, rate: int, settings: RecognizeSettings, view: Callable[[Decision], list[T]]
     ) -> None:
-        rate, front_end = require_rate(rate), decoder.model.front_end
-        self._downmix, self._view = Downmix(), view
-        self._endpointer, self._listener = Endpointer(front_end), Listener(decoder, settings)
+        rate = require_rate(rate)
+        front_end = decoder.model.front_end
+        self._downmix = Downmix()
+        self._view = view
+        self._endpointer = Endpointer(front_end)
+        self._listener = Listener(decoder, settings)
         self._resampler = soxr.ResampleStream(rate, front_end.rate, 1, quality="MQ") if rate != front_end.rate else None
         self._finished = False
 
@@ -76,7 +79,8 @@ def recognize[T](
 ) -> Iterator[T]:
     """The `view` of each decision in a recording that arrives as float blocks."""
     require_rate(rate)
-    blocks, opening = map(Downmix(), blocks), np.zeros(0, np.float32)
+    blocks = map(Downmix(), blocks)
+    opening = np.zeros(0, np.float32)
     for block in blocks:
         opening = np.concatenate([opening, block])
         if len(opening) > SHORT_SECONDS * rate:

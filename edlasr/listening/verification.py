@@ -100,14 +100,18 @@ class Evidence:
 
     def measure(self, frames: Array, states: Array, scores: Array, totals: Array) -> Measures:
         """`states` and their `scores` are those of a word's `frames`. `totals` are its score and its rivals'."""
-        model, gaussians, energy = self.model, self._of_gaussians, DB * self.spectrum[:, ENERGY]
+        model = self.model
+        gaussians = self._of_gaussians
+        energy = DB * self.spectrum[:, ENERGY]
         if self.added is not None:
             scores = scores - self.added.weight * self.added.log_posteriors[frames, self.added.outputs[states]]
         background = gaussians[:, -1] + HANDICAP
-        peak, prominence = energy[frames].max(), self.rise[frames].max()
+        peak = energy[frames].max()
+        prominence = self.rise[frames].max()
         is_core = (energy[frames] > peak - CORE_DB) & (self.rise[frames] >= min(prominence - 3, CORE_RISE_DB))
         is_core |= energy[frames] == peak
-        core, core_states = frames[is_core], states[is_core]
+        core = frames[is_core]
+        core_states = states[is_core]
         is_other = (energy > peak - LOUD_DB) & (self.rise > prominence - LOUD_DB)
         is_other[frames] = False
         others = np.flatnonzero(is_other)
@@ -117,7 +121,8 @@ class Evidence:
         stays = np.bincount(states - states[0])
         reached = np.unique(core_states) - states[0]
         is_audible = self.rise[frames] >= min(prominence - 3, AUDIBLE_DB)
-        heard, expected = self._features[frames, :CEPSTRA], self._mean_cepstra(states)
+        heard = self._features[frames, :CEPSTRA]
+        expected = self._mean_cepstra(states)
         return Measures(
             core_over_background=_mean(over_background[is_core]),
             worst_third=_worst_third(over_background),
@@ -182,7 +187,8 @@ def _correlation(first: Array, second: Array) -> float:
 
 def _worst_third(values: Array) -> float:
     """The lowest mean over any run of a third of the frames."""
-    length, sums = max(len(values) // 3, 1), np.concatenate([[0], np.cumsum(values)])
+    length = max(len(values) // 3, 1)
+    sums = np.concatenate([[0], np.cumsum(values)])
     return float((sums[length:] - sums[:-length]).min()) / length
 
 

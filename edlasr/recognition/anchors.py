@@ -29,7 +29,8 @@ class Cut(NamedTuple):
 def cuts(transcript: Words, heard: Words, spans: Array, frames: int) -> list[Cut]:
     """From the start to the end. `spans` is (words, 2), for the words that were `heard`."""
     candidates = _candidates(transcript, heard, spans, frames)
-    chosen, place = [candidates[0]], 0
+    chosen = [candidates[0]]
+    place = 0
     while place < len(candidates) - 1:
         last = candidates[place]
         best = place + 1
@@ -48,7 +49,8 @@ def cuts(transcript: Words, heard: Words, spans: Array, frames: int) -> list[Cut
 
 def _candidates(transcript: Words, heard: Words, spans: Array, frames: int) -> list[Cut]:
     """A cut before each step of the edit path between the two strings, and more wherever nothing is heard for long."""
-    written_words, heard_words = np.array(transcript, np.int64), np.array(heard, np.int64)
+    written_words = np.array(transcript, np.int64)
+    heard_words = np.array(heard, np.int64)
     steps = _edit_path(written_words, heard_words)
     written, spoken = offsets(steps != UNWRITTEN), offsets(steps != UNHEARD)
     agrees = steps == PAIRED
@@ -97,10 +99,14 @@ def _edit_path(written: Array, heard: Array) -> Array:
             unwritten = min(left + GAP_OPENING, unwritten) + GAP_WORD
             left = min(paired, unheard[j], unwritten)
             choices[i, j] = runs_on << 1 | (PAIRED if left == paired else UNHEARD if left == unheard[j] else UNWRITTEN)
-            diagonal, best[j] = best[j], left
+            diagonal = best[j]
+            best[j] = left
 
     steps = np.empty(len(written) + len(heard), np.int64)
-    i, j, count, step = len(written), len(heard), 0, PAIRED
+    i = len(written)
+    j = len(heard)
+    count = 0
+    step = PAIRED
     in_gap = False
     while i or j:
         step = step if in_gap else choices[i, j] & 3

@@ -96,17 +96,21 @@ class Decoder:
         if len(spectrum) < self.model.topology.min_frames(words):
             raise UserError(f"its {len(spectrum)} frames are fewer than the states of the words")
         vocabulary = vocabulary_of([words])
-        topology, graph = self.model.topology.subset(vocabulary), list_of(renumbered([words], vocabulary))
+        topology = self.model.topology.subset(vocabulary)
+        graph = list_of(renumbered([words], vocabulary))
         path = search(graph, topology, self.acoustic.scorer(spectrum).scores(vocabulary)).path(0)
         places, states = np.full((2, len(spectrum)), -1)
         for place, (start, end) in enumerate(path.spans):
-            places[start:end], states[start:end] = place, path.states[start:end] - path.states[start]
+            places[start:end] = place
+            states[start:end] = path.states[start:end] - path.states[start]
         return places, states
 
     def leaves_speech_out(self, spectrum: Array, result: DecodingResult) -> bool:
         """Whether the utterance holds far more speech than the result accounts for."""
-        energy, expected = spectrum[:, ENERGY], self.model.topology.expected_frames
-        quiet, spans = energy[quiet_frames(energy, 0.2)], result.spans.tolist()
+        energy = spectrum[:, ENERGY]
+        expected = self.model.topology.expected_frames
+        quiet = energy[quiet_frames(energy, 0.2)]
+        spans = result.spans.tolist()
         is_loud = energy > max(quiet.sum() / len(quiet) + LOUD_OVER_NOISE, -LOUD_RANGE)
         decay = decay_rate(np.array(LONGEST_T60)) * np.arange(len(energy))
         is_new = is_loud & (energy + decay >= np.maximum.accumulate(energy + decay))  # more than any echo could be

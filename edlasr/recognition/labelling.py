@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 def to_examples(clips: Sequence[Clip], numbers: Mapping[str, int]) -> list[Example]:
     examples, problems = [], []
     for clip in clips:
-        words, seconds = tuple(numbers[word] for word in clip.words or ()), len(clip.spectrum) / FRAMES_PER_SECOND
+        words = tuple(numbers[word] for word in clip.words or ())
+        seconds = len(clip.spectrum) / FRAMES_PER_SECOND
         if len(words) > 1 + MAX_WORDS_PER_SECOND * seconds:
             problems.append(f"utterance {clip.id}: {len(words)} words cannot be said in {seconds:.1f} s")
         examples.append(Example(clip.spectrum, words, clip.speaker))

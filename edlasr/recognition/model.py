@@ -97,7 +97,9 @@ class Model:
 
     @classmethod
     def from_contents(cls, meta: dict[str, Any], arrays: dict[str, Array]) -> Model:
-        stored, words, rate = meta["settings"], tuple(map(str, meta["words"])), require_rate(meta["rate"])
+        stored = meta["settings"]
+        words = tuple(map(str, meta["words"]))
+        rate = require_rate(meta["rate"])
         options = {"vts": VtsOptions(**stored["vts"]), "network": NetworkOptions(**stored.get("network", {}))}
         settings = TrainSettings(**stored | options)
         require_shapes([arrays["filterbank"]], [(BANDS, fft_size(rate) // 2 + 1)])

@@ -181,7 +181,8 @@ def _duplicates(takes: Sequence[_Take]) -> Iterator[Doubt]:
     centred = signatures - signatures.mean(axis=0)
     axes = np.linalg.eigh(centred.T @ centred)[1][:, -6:]  # a tree is quick in few dimensions
     radius = SAME_SIGNATURE * np.sqrt(signatures.shape[1]) / 2
-    tree, seen = KDTree(centred @ axes), set()
+    tree = KDTree(centred @ axes)
+    seen = set()
     for first, take in enumerate(takes):
         for other in [] if first in seen else sorted(tree.query_ball_point(tree.data[first], radius)):
             same = (

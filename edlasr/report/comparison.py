@@ -90,7 +90,8 @@ def read_experiments(folders: Sequence[str]) -> list[Experiment]:
 
 def compare(experiments: Sequence[Experiment], against: str | None = None) -> Table:
     """Each system is tested against itself in the first experiment, or else `against` one system of that."""
-    first, names = experiments[0], [one.name for one in experiments]
+    first = experiments[0]
+    names = [one.name for one in experiments]
     if against:
         require_choice(f"{first.folder}: --against", against, list(dict.fromkeys(one.system for one in first.entries)))
     pairings, notes = _pair_seeds(experiments)
@@ -107,7 +108,8 @@ def compare(experiments: Sequence[Experiment], against: str | None = None) -> Ta
             if problem:
                 notes.setdefault(problem, []).append(label)
             lines += [[label, *seed_cell, *line] for line in _lines(names, chosen, scores, against)]
-    labels, tested = ["condition", *(["seed"] if len(pairings) > 1 else []), "system"], names[0 if against else 1 :]
+    labels = ["condition", *(["seed"] if len(pairings) > 1 else []), "system"]
+    tested = names[0 if against else 1 :]
     if len(experiments) > 1 and not any(cell != "-" for line in lines for cell in line[-len(names) + 1 :]):
         raise UserError(
             f"{listed(names)} have nothing to pair: their test sets differ, so that they share no utterance in any "
@@ -173,10 +175,8 @@ def _lines(
     entries = [entry for own in chosen.values() for entry in own]
     fixed = next((entry.role for entry in chosen[names[0]] if entry.system == against), "")
     for role in dict.fromkeys(role for _, role in scores):
-        own, reference = (
-            [scores.get((name, role)) for name in names],
-            scores.get((names[0], fixed if against else role)),
-        )
+        own = [scores.get((name, role)) for name in names]
+        reference = scores.get((names[0], fixed if against else role))
         yield [
             " / ".join(dict.fromkeys(entry.system for entry in entries if entry.role == role)),
             str(next(filter(None, own)).words),

@@ -71,7 +71,8 @@ def _denoiser_clauses(results: Results, conditions: Sequence[str], subject: str)
 
 def _places(results: Results) -> dict[str, list[str]]:
     """The conditions in noise and those in rooms, under a phrase for each. With neither, clean speech."""
-    noisy, rooms = list(results.conditions(*NOISY)), list(results.conditions("room"))
+    noisy = list(results.conditions(*NOISY))
+    rooms = list(results.conditions("room"))
     places = {}
     if noisy:
         places[f"In noise ({noisy[0]})" if len(noisy) == 1 else f"Averaged over {len(noisy)} noisy conditions"] = noisy

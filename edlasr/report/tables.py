@@ -169,7 +169,8 @@ def confusion_table(results: Results) -> Table | None:
     said: list[str] = []
     heard: list[str] = []
     for (one, other), _ in counts.most_common():
-        rows, columns = list(dict.fromkeys([*said, one])), list(dict.fromkeys([*heard, other]))
+        rows = list(dict.fromkeys([*said, one]))
+        columns = list(dict.fromkeys([*heard, other]))
         if max(len(rows), len(columns)) <= WORDS_SHOWN:
             said, heard = rows, columns
     lines = [[word_label(one), *(str(counts[one, other] or "") for other in heard)] for one in said]

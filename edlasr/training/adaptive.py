@@ -38,7 +38,8 @@ class AdaptiveTrainer:
 
     def __init__(self, data: TrainingSet, models: WordModels, options: VtsOptions, workers: Workers) -> None:
         self.data, self.options, self.workers = data, options, workers
-        silence, means = slice(models.silence_size), models.means.copy()
+        silence = slice(models.silence_size)
+        means = models.means.copy()
         means[0, silence] -= SILENCE_DROP
         self.models = replace(models, means=means)
         self.prior = Prior(np.zeros(CEPSTRA, np.float32), CHANNEL_PRECISION, models.variances[:, silence].min(axis=1))
@@ -64,7 +65,8 @@ class AdaptiveTrainer:
 
         for _ in range(FAST_MATCH_PASSES):
             self.iterate()
-        fast_match, rng = self.models, np.random.default_rng(seed)
+        fast_match = self.models
+        rng = np.random.default_rng(seed)
         while len(self.models.log_weights) < sizes.sum():
             self.models = split(self.models, sizes, rng)
             if len(self.models.log_weights) < sizes.sum() or not baum_welch_passes:
@@ -90,7 +92,8 @@ def clean_statistics(compensated: Compensated, statistics: Array) -> Array:
 
         Σ γ (x - μ) = σ² ∂L/∂μ        Σ γ (x - μ)² = σ² (Σ γ + 2 σ² ∂L/∂σ²)
     """
-    gradient, counts = compensated.gradient(statistics), statistics[-1]
+    gradient = compensated.gradient(statistics)
+    counts = statistics[-1]
     means, variances = compensated.clean.means, compensated.clean.variances
     errors = variances * gradient.means
     scatter = variances * (counts + 2 * variances * gradient.variances)
@@ -107,7 +110,8 @@ def _clean_sums(
     features: Array,
     row: Array | None,
 ) -> Sums:
-    frames, estimator = expand(features), DistortionEstimator.of(features, prior, options, graph.is_one_word)
+    frames = expand(features)
+    estimator = DistortionEstimator.of(features, prior, options, graph.is_one_word)
     if row is None:
         distortion = compensate_and_search(models, frames, estimator.start, graph).refined(estimator)
     else:
@@ -129,7 +133,8 @@ def any_speech(fast_match: WordModels, seed: int) -> WordModels:
     from sklearn.cluster import KMeans
 
     first = fast_match.silence_size
-    means, variances = fast_match.means[:, first:], fast_match.variances[:, first:]
+    means = fast_match.means[:, first:]
+    variances = fast_match.variances[:, first:]
     points = (means / np.sqrt(variances.mean(axis=1, keepdims=True))).T.astype(float)
     count = min(SPEECH_GAUSSIANS, len(np.unique(points, axis=0)))
     members = KMeans(count, n_init=1, random_state=seed).fit_predict(points)[:, None] == np.arange(count)

@@ -107,7 +107,8 @@ class Augmenter:
         scale: Scale = MEL,
     ) -> Augmenter:
         """From the spectra of the cleaner takes, and those of excerpts of any recorded noise."""
-        frames, tilts = variety.noise_frames, scale.cosines[:2]
+        frames = variety.noise_frames
+        tilts = scale.cosines[:2]
         white = scale.power_of(rng.standard_normal((frames + 3) * MODEL_RATE // FRAMES_PER_SECOND, np.float32))
         flicker = (white / white.mean(axis=0))[:frames, :-1]
         babble = np.zeros_like(flicker)
@@ -127,7 +128,8 @@ class Augmenter:
         times = np.arange(0, len(spectrum) - 0.999, np.exp(self.variety.max_pace * (2 * pace - 1)))
         channel, colour = (rng.standard_normal((2, len(DCT)), np.float32) * COLOUR) @ self.scale.cosines
         bands = self.scale.warped_bands(self.variety.max_warp * (2 * warp - 1))
-        power, first = np.exp(_interpolate(spectrum, times, bands) + channel / 2), 0
+        power = np.exp(_interpolate(spectrum, times, bands) + channel / 2)
+        first = 0
         if self.variety.max_low_cut and rng.random() < 0.5:
             power /= as_float32(1 + (rng.uniform(0, self.variety.max_low_cut) / self.scale.centres) ** 4)
         pause_chance = max(self.variety.pause_chance, PAUSE_CHANCE * self.adds_pauses)
@@ -138,7 +140,8 @@ class Augmenter:
         noise_chance, highest = STRING_NOISE if is_string else WORD_NOISE
         if adds_noise and noise < noise_chance:
             added = self._noise(len(power), babble < BABBLE_CHANCE, colour, rng)
-            loudest, lowest = power.sum(axis=1).max(), self.variety.min_snr
+            loudest = power.sum(axis=1).max()
+            lowest = self.variety.min_snr
             decibels = lowest + snr * (highest - lowest)
             added *= np.float32(ACTIVE_SHARE * loudest * len(added) / added.sum() / 10 ** (decibels / 10))
             power = _in_random_phase(power, added, rng)
@@ -149,7 +152,8 @@ class Augmenter:
     def _noise(self, frames: int, is_babble: bool, colour: Array, rng: np.random.Generator) -> Array:
         """A recording that is too short is played forwards and backwards."""
         if self.noises and rng.random() < self._recorded_chance:
-            source, tint = self.noises[int(rng.integers(len(self.noises)))], colour / 4
+            source = self.noises[int(rng.integers(len(self.noises)))]
+            tint = colour / 4
             source = np.vstack([source, source[::-1]])
         else:
             source, tint = (self.babble, colour / 2) if is_babble else (self.steady, colour)
@@ -191,7 +195,9 @@ def excerpt(noise: Array, frames: int, rng: np.random.Generator) -> Array:
 
 def warped(spectrum: Array, warp: float) -> Array:
     """As if said by a voice whose frequencies are scaled by exp(-warp). An encoder's finer frames stay as they are."""
-    times, bands, result = np.arange(len(spectrum), dtype=float), MEL.warped_bands(warp), spectrum.copy()
+    times = np.arange(len(spectrum), dtype=float)
+    bands = MEL.warped_bands(warp)
+    result = spectrum.copy()
     for first in (0, COLUMNS) if spectrum.shape[1] == 2 * COLUMNS else (0,):
         view = np.ascontiguousarray(spectrum[:, first : first + COLUMNS])
         result[:, first : first + BANDS] = _interpolate(view, times, bands)

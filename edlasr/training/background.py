@@ -22,7 +22,8 @@ def fit_background(spectra: Sequence[Array], cepstra: Cepstra, seed: int) -> Mix
     if len(frames) < FRAMES_PER_GAUSSIAN:
         raise UserError("the background recordings hold almost no sound")
     frames = np.random.default_rng(seed).permutation(frames)[:MAX_FRAMES].astype(float)
-    centre, scale = frames.mean(axis=0), frames.std(axis=0) + 1e-3
+    centre = frames.mean(axis=0)
+    scale = frames.std(axis=0) + 1e-3
     count = min(GAUSSIANS, len(frames) // FRAMES_PER_GAUSSIAN)
     gmm = GaussianMixture(
         count, covariance_type="diag", reg_covar=0.03, tol=0.02, init_params="random_from_data", random_state=seed

@@ -59,8 +59,10 @@ def _baum_welch_sums(models: WordModels, graph: WordGraph, features: Array, _: A
 
 def forward_backward_expectation(likelihoods: Likelihoods, graph: WordGraph) -> Sums:
     """Statistics over all paths through one transcript, with optional silence around every word."""
-    scores, topology = likelihoods.state_scores, likelihoods.models.topology
-    occupancies, log_likelihood = np.zeros(scores.shape[::-1], np.float32), 0.0
+    scores = likelihoods.state_scores
+    topology = likelihoods.models.topology
+    occupancies = np.zeros(scores.shape[::-1], np.float32)
+    log_likelihood = 0.0
     for words, frames in _parts(graph, topology, scores):
         states, hmm, end = _prescored(topology, words)
         own = scores[frames, states]
@@ -93,7 +95,9 @@ def _parts(graph: WordGraph, topology: Topology, scores: Array) -> Iterator[tupl
     if len(words) < 2 or sizes.sum() <= MAX_CHAIN_STATES:
         yield words, slice(None)
         return
-    spans, first_word, first_frame = search(graph, topology, scores).path(0).spans, 0, 0
+    spans = search(graph, topology, scores).path(0).spans
+    first_word = 0
+    first_frame = 0
     for word in range(1, len(words)):
         if sizes[first_word : word + 1].sum() > MAX_CHAIN_STATES:
             cut = (spans[word - 1, 1] + spans[word, 0]) // 2
@@ -112,7 +116,8 @@ def _chain(topology: Topology, words: Words) -> tuple[Array, Array, Array, Array
     pauses = np.flatnonzero(silent)[1:-1]
     transitions[pauses - 1, pauses + 1] = leave[pauses - 1]  # a pause between words may be skipped
     start, end = np.zeros((2, len(states)))
-    start[:2], end[-2:] = 1, leave[-2:]
+    start[:2] = 1
+    end[-2:] = leave[-2:]
     return states, start, transitions, end
 
 
@@ -127,7 +132,10 @@ def to_hmmlearn(models: WordModels, word: int) -> GMMHMM:
     copies = (slots[:, :, None] == slots[:, None, :]).sum(axis=2)
     weights = np.exp(one.log_weights[gaussians].astype(float)) / copies
     hmm = GMMHMM(len(states), int(sizes.max()), covariance_type="diag", init_params="")
-    hmm.n_features, hmm.startprob_, hmm.transmat_ = len(one.means), start / start.sum(), transitions
+    hmm.n_features = len(one.means)
+    hmm.startprob_ = start / start.sum()
+    hmm.transmat_ = transitions
     hmm.weights_ = weights / weights.sum(axis=1, keepdims=True)
-    hmm.means_, hmm.covars_ = one.means.T[gaussians].astype(float), one.variances.T[gaussians].astype(float)
+    hmm.means_ = one.means.T[gaussians].astype(float)
+    hmm.covars_ = one.variances.T[gaussians].astype(float)
     return hmm

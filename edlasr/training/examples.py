@@ -106,7 +106,9 @@ class TrainingSet:
             transcripts = renumbered((one.words for one in examples), words)
             columns = transcripts, _Spectra(one.spectrum for one in examples), memory[batch]
             tasks.append(partial(_accumulate, gather, models.subset(words), self.cepstra, *columns))
-        total, log_likelihood, remembered = np.zeros((2 * FEATURES + 1, len(models.log_weights))), 0.0, []
+        total = np.zeros((2 * FEATURES + 1, len(models.log_weights)))
+        log_likelihood = 0.0
+        remembered = []
         for words, part in zip(vocabularies, workers.run(tasks, "training"), strict=True):
             total[:, models.gaussians_of(words)] += part.statistics
             log_likelihood += part.log_likelihood
@@ -138,10 +140,13 @@ def _accumulate(
     spectra: Sequence[Array],
     memories: Iterable[Any],
 ) -> Sums:
-    by_gaussian, log_likelihood, remembered = np.zeros((len(models.log_weights), 2 * FEATURES + 1)), 0.0, []
+    by_gaussian = np.zeros((len(models.log_weights), 2 * FEATURES + 1))
+    log_likelihood = 0.0
+    remembered = []
     for transcript, group in groupby(zip(transcripts, spectra, memories, strict=True), lambda row: row[0]):
         words = vocabulary_of([transcript])
-        own, graph = models.subset(words), list_of(renumbered([transcript], words))
+        own = models.subset(words)
+        graph = list_of(renumbered([transcript], words))
         needed = models.topology.min_frames(transcript)
         statistics = np.zeros((2 * FEATURES + 1, len(own.log_weights)))
         for _, spectrum, memory in group:

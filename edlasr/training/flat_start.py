@@ -32,11 +32,13 @@ def first_alignment(data: TrainingSet, workers: Workers) -> tuple[list[Array], A
         spans = [np.array([_speech_span(one.spectrum)]) / len(one.spectrum) for one in data.examples]
         return spans, _median_lengths(data, spans)
     speech = [np.flatnonzero(_speech_scores(one.spectrum) >= 0) for one in data.examples]
-    durations, spans = _durations(data, np.array([len(frames) for frames in speech])), []
+    durations = _durations(data, np.array([len(frames) for frames in speech]))
+    spans = []
     for one, frames in zip(data.examples, speech, strict=True):
         cuts = np.concatenate([[0], np.cumsum(durations[list(one.words)])])
         places = np.rint(cuts / max(cuts[-1], 1) * (len(frames) - 1)).astype(int)
-        starts, ends = frames[places[:-1]], frames[np.maximum(places[1:] - 1, places[:-1])] + 1
+        starts = frames[places[:-1]]
+        ends = frames[np.maximum(places[1:] - 1, places[:-1])] + 1
         spans.append(np.stack([starts, ends], axis=1) / len(one.spectrum))
 
     states = np.clip(np.rint(durations / FRAMES_PER_STATE).astype(int), MIN_STATES, MAX_STATES)
@@ -60,7 +62,8 @@ def _speech_scores(spectrum: Array) -> Array:
     """Each frame's level over a threshold between the noise and the peak."""
     bands = spectrum[:, :-1]
     level = (np.log(np.exp(bands).sum(axis=1) + 1e-12) + bands.mean(axis=1)) / 2
-    floor, peak = level[quiet_frames(level, 0.1)[-1]], level.max()
+    floor = level[quiet_frames(level, 0.1)[-1]]
+    peak = level.max()
     return level - max(peak - SPEECH_RANGE, floor + 0.25 * (peak - floor))
 
 

@@ -21,7 +21,9 @@ HALF_WEIGHT_TAKES = 1.5  # with this many takes of a word, the network gets half
 def add_network(gmm: VtsGmm, plan: TrainingPlan) -> Hybrid:
     from edlasr.training.network import train_network
 
-    settings, options, takes = plan.settings, plan.settings.network, label(gmm, plan.takes.examples, plan.workers)
+    settings = plan.settings
+    options = plan.settings.network
+    takes = label(gmm, plan.takes.examples, plan.workers)
     sources = [one.spectrum for one in plan.takes.cleaner_half.examples]
     augmenter = Augmenter.build(sources, plan.noises, VARIETY, np.random.default_rng(settings.seed))
     data = NetworkData(takes, plan.background, augmenter, settings.augment, not plan.graph.is_one_word, settings.seed)

@@ -76,7 +76,8 @@ class MmiTrainer:
             Draw(number, examples[index], None if near is None else near[examples[index].words[0]])
             for number, index in enumerate(order[:presentations])
         ]
-        batches, start = batched(draws, math.ceil(BATCH_WORDS / words_each)), acoustic.models
+        batches = batched(draws, math.ceil(BATCH_WORDS / words_each))
+        start = acoustic.models
         first_rate = RATE * min(1, FULL_RATE_WORDS / word_count)
         optimisers = _Adam(start.fast_match), _Adam(start.words)
         models = replace(start, drift=np.zeros(0))  # the workers have no use for it
@@ -99,7 +100,8 @@ class MmiTrainer:
         topology = acoustic.word_models.topology
         options = replace(acoustic.options, shortlist=SEARCH_NBEST, shortlist_beam=SEARCH_BEAM)
         for number, example, neighbours in draws:
-            spectrum, rng = example.spectrum, np.random.default_rng([self.seed, number])
+            spectrum = example.spectrum
+            rng = np.random.default_rng([self.seed, number])
             if self.augmenter:
                 spectrum = self.augmenter.vary(spectrum, rng, not self.graph.is_one_word).spectrum
             features = acoustic.cepstra.features(stretch(spectrum, topology.ample_frames(example.words)))
@@ -116,7 +118,8 @@ class MmiTrainer:
                     break
                 _add_gradient(total, models.gaussians_of(words), done, (errors == 0) - shares)  # ∂objective/∂g, over κ
                 kept = [0, *_leading(shares, errors, len(example.words), COMPETITORS)]
-                strings, errors = [strings[place] for place in kept], errors[kept]
+                strings = [strings[place] for place in kept]
+                errors = errors[kept]
         return totals
 
     def _candidates(self, passes: MultiPass, truth: Words, neighbours: Array | None) -> list[Words]:
@@ -137,7 +140,8 @@ def nearest_words(models: WordModels, count: int) -> Array:
     """(words, count): each word, and then those whose means are nearest to its own at a few evenly spaced states."""
     from sklearn.neighbors import NearestNeighbors
 
-    topology, scale = models.topology, np.sqrt(models.variances.mean(axis=1))
+    topology = models.topology
+    scale = np.sqrt(models.variances.mean(axis=1))
     shares = (np.arange(SKETCH_STATES) + 0.5) / SKETCH_STATES
     states = topology.first_state[:-1, None] + (shares * topology.state_counts[:, None]).astype(int)
     sketches = (models.means.T[models.first_gaussian[states]] / scale).reshape(len(states), -1)
@@ -185,12 +189,15 @@ class _Adam:
     """
 
     def __init__(self, models: WordModels) -> None:
-        self.origin, self.variances, self.deviations = models, models.variances, np.sqrt(models.variances)
+        self.origin = models
+        self.variances = models.variances
+        self.deviations = np.sqrt(models.variances)
         self.offset, self.velocity, self.power = np.zeros((3, 2 * FEATURES + 1, len(models.log_weights)), np.float32)
         self.steps = 0
 
     def step(self, gradients: Sequence[Array], rate: float) -> WordModels:
-        gradient, origin = as_float32(sum(gradients[1:], gradients[0])), self.origin
+        gradient = as_float32(sum(gradients[1:], gradients[0]))
+        origin = self.origin
         gradient[:FEATURES] *= self.deviations
         gradient[FEATURES:-1] *= self.variances
         self.steps += 1

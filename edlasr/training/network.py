@@ -39,13 +39,16 @@ def train_network(
 ) -> bytes:
     """The trained network as an ONNX graph. A `checkpoint` of the very same job is resumed, and removed at the end."""
     with _torch_for_training(threads, data.seed):
-        trainer, job, done = _Trainer(first_output, options), _job_digest(data, steps, options), 0
+        trainer = _Trainer(first_output, options)
+        job = _job_digest(data, steps, options)
+        done = 0
         if checkpoint and checkpoint.exists():
             done = load_archive(checkpoint, "checkpoint", CHECKPOINT_FORMAT, lambda *found: trainer.resume(job, *found))
         log.info(
             "network: %d steps on the %s%s", steps, trainer.device.type.upper(), f", from step {done}" * bool(done)
         )
-        saved, losses = time.monotonic(), []
+        saved = time.monotonic()
+        losses = []
         for step, batch in enumerate(progress(_batches(data, range(done, steps)), "network", steps - done), done):
             losses.append(trainer.step(batch, min((step + 1) / (WARM_UP * steps), (steps - step) / steps)))
             if (step + 1) % math.ceil(steps / 10) == 0:
@@ -83,7 +86,8 @@ def _batches(data: NetworkData, steps: range) -> Iterator[Batch]:
     with ThreadPoolExecutor(1) as maker:
         coming = maker.submit(data.batch, steps.start)
         for step in steps:
-            batch, coming = coming.result(), maker.submit(data.batch, step + 1)
+            batch = coming.result()
+            coming = maker.submit(data.batch, step + 1)
             yield batch
 
 
@@ -96,7 +100,9 @@ def _job_digest(data: NetworkData, steps: int, options: NetworkOptions) -> str:
 
 class _Trainer:
     def __init__(self, first_output: Array, options: NetworkOptions) -> None:
-        self.first_output, self.uses_mmi, network = first_output, options.mmi, Tdnn(int(first_output[-1]), options)
+        self.first_output = first_output
+        self.uses_mmi = options.mmi
+        network = Tdnn(int(first_output[-1]), options)
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.network = network.to(self.device)
         # Without hardware for it, bfloat16 is far slower than float32.

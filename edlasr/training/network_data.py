@@ -48,7 +48,8 @@ def label(acoustic: VtsGmm, examples: Sequence[Example], workers: Workers) -> li
 
 
 def _label(acoustic: VtsGmm, examples: Sequence[Example]) -> list[Labelled]:
-    topology, labelled = acoustic.word_models.topology, []
+    topology = acoustic.word_models.topology
+    labelled = []
     outputs = outputs_of_states(topology)
     for example in examples:
         spectrum = stretch(example.spectrum, topology.min_frames(example.words))
@@ -76,22 +77,26 @@ class NetworkData:
 
     def batch(self, step: int) -> Batch:
         """The same for the same step, so that training can resume."""
-        rng, start = np.random.default_rng([self.seed, step]), 0
+        rng = np.random.default_rng([self.seed, step])
+        start = 0
         planes = np.zeros((BATCH_FRAMES, BANDS, PLANES), np.float32)
         outputs = np.full(BATCH_FRAMES, NO_LABEL)
         while start < BATCH_FRAMES:
             own_planes, own_outputs = self._draw(rng)
             end = min(start + len(own_outputs), BATCH_FRAMES)
-            planes[start:end], outputs[start:end] = own_planes[: end - start], own_outputs[: end - start]
+            planes[start:end] = own_planes[: end - start]
+            outputs[start:end] = own_outputs[: end - start]
             start = end + int(rng.integers(GAP_FRAMES + 1))
         return Batch(planes, outputs[::STRIDE])
 
     def _draw(self, rng: np.random.Generator) -> tuple[Array, Array]:
         if rng.random() < NON_WORD_CHANCE:
-            (spectrum, outputs), is_noisy = self._non_word(rng), False
+            (spectrum, outputs) = self._non_word(rng)
+            is_noisy = False
         else:
             index = self._cumulative_weights.searchsorted(rng.random() * self._cumulative_weights[-1])
-            (spectrum, outputs), is_noisy = self.takes[index], self._is_noisy[index]
+            (spectrum, outputs) = self.takes[index]
+            is_noisy = self._is_noisy[index]
         if self.varies:
             spectrum, sources = self.augmenter.vary(spectrum, rng, self.are_strings, adds_noise=not is_noisy)
             outputs = np.where(sources == ADDED, SILENCE_OUTPUT, outputs[sources])

@@ -36,14 +36,16 @@ class Loss(NamedTuple):
 
 def network_loss(logits: Array, labels: Array, first_output: Array, uses_mmi: bool) -> Loss:
     """`logits` is float32 (steps, outputs). Word w, or the background, has the outputs from `first_output[w]` on."""
-    likelihoods, steps = _scaled_exp(logits, logits.max(axis=1)), np.flatnonzero(labels != NO_LABEL)
+    likelihoods = _scaled_exp(logits, logits.max(axis=1))
+    steps = np.flatnonzero(labels != NO_LABEL)
     totals = likelihoods.sum(axis=1)
     cross_entropy = -float(np.log(likelihoods[steps, labels[steps]] / totals[steps]).mean())
     weight = CROSS_ENTROPY_WEIGHT if uses_mmi else 1.0
     gradient = likelihoods * (np.float32(weight) * (labels != NO_LABEL) / totals)[:, None]
     gradient[steps, labels[steps]] -= weight
     if uses_mmi:
-        agreeing, correct = _agreeing(labels), np.zeros_like(likelihoods)
+        agreeing = _agreeing(labels)
+        correct = np.zeros_like(likelihoods)
         correct[agreeing] = likelihoods[agreeing]
         likelihoods[agreeing] = correct[agreeing] * np.float32(np.exp(-BOOST))
         gradient += _occupancies(likelihoods, labels, first_output)
@@ -84,7 +86,8 @@ def _forward_backward(likelihoods: Array, is_gap: Array, first_output: Array, ed
     lead to silence with a weight of 1 and to each word with `entry`. LEAK is added throughout.
     """
     steps, outputs = likelihoods.shape
-    result, before = np.empty_like(likelihoods), edge
+    result = np.empty_like(likelihoods)
+    before = edge
     for t in range(steps):
         alpha = result[t]
         if is_gap[t]:
@@ -103,7 +106,8 @@ def _forward_backward(likelihoods: Array, is_gap: Array, first_output: Array, ed
         _normalise(alpha)
         before = alpha
 
-    beta, ahead = edge.copy(), np.empty(outputs, np.float32)
+    beta = edge.copy()
+    ahead = np.empty(outputs, np.float32)
     for t in range(steps - 1, -1, -1):
         if is_gap[t]:
             beta[:] = edge

@@ -33,8 +33,10 @@ def _talk(words: Sequence[Array], rng: np.random.Generator) -> Array:
         pieces.append(word[start : start + length, :BANDS] + np.float32(rng.uniform(-1.5, 0)))
     joined = np.concatenate(pieces)
     for seam in np.cumsum([len(piece) for piece in pieces])[:-1]:
-        before, after = joined[seam - 1].copy(), joined[seam].copy()
-        joined[seam - 1], joined[seam] = (2 * before + after) / 3, (before + 2 * after) / 3
+        before = joined[seam - 1].copy()
+        after = joined[seam].copy()
+        joined[seam - 1] = (2 * before + after) / 3
+        joined[seam] = (before + 2 * after) / 3
     return np.exp(joined)
 
 

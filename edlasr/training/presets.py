@@ -81,10 +81,13 @@ class Preset:
             (replace(one, spectrum=_own_columns(one.spectrum)) for one in examples), key=lambda one: one.words
         )
         takes = TrainingSet(in_order, words, Cepstra(self.c0, settings.cmn), self.prior_frames)
-        data, cleaner = takes, takes.cleaner_half
-        augmenter, between_pauses = None, graph.is_one_word
+        data = takes
+        cleaner = takes.cleaner_half
+        augmenter = None
+        between_pauses = graph.is_one_word
         if self.augments:
-            rng, sources = np.random.default_rng(settings.seed), cleaner.examples
+            rng = np.random.default_rng(settings.seed)
+            sources = cleaner.examples
             augmenter = Augmenter.build(
                 [one.spectrum for one in sources], list(map(_own_columns, noises)), Variety(), rng
             )
@@ -97,7 +100,8 @@ class Preset:
         frames_per_state = self.frames_per_state if between_pauses else self.tight_frames_per_state
         states = np.rint(lengths / frames_per_state).astype(int).clip(MIN_STATES, MAX_STATES)
         mixtures = np.clip(takes.occurrences // self.takes_per_gaussian, MIN_GAUSSIANS, self.max_gaussians)
-        states[:], mixtures[:] = settings.states or states, settings.mixtures or mixtures
+        states[:] = settings.states or states
+        mixtures[:] = settings.mixtures or mixtures
         return TrainingPlan(
             takes=takes,
             augmenter=augmenter,

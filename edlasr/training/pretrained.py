@@ -56,7 +56,8 @@ def supported_weight(takes: Sequence[Example]) -> float:
 
 def add_takes(acoustic: Pretrained, takes: Sequence[Example], settings: TrainSettings, workers: Workers) -> Pretrained:
     """The GMMs must have all the words of the takes. The head gains outputs for any that it lacks."""
-    network, gmm = acoustic.network, VtsGmm(acoustic.models, acoustic.cepstra, acoustic.options)
+    network = acoustic.network
+    gmm = VtsGmm(acoustic.models, acoustic.cepstra, acoustic.options)
     assert network.encoder is not None
     moments = network.head.moments + gather(gmm, network.encoder, takes, (), settings, workers)
     return replace(acoustic, network=replace(network, head=Head.of(moments)))
@@ -72,7 +73,8 @@ def gather(
 ) -> Moments:
     """A take and its copies count as one take, however many there are."""
     labelled = [Labelled(_fine(one.spectrum), one.outputs) for one in label(gmm, takes, workers)]
-    rng, frames = np.random.default_rng(settings.seed), sum(len(one.spectrum) for one in labelled)
+    rng = np.random.default_rng(settings.seed)
+    frames = sum(len(one.spectrum) for one in labelled)
     augmenter = Augmenter.build([one.spectrum for one in labelled], list(map(_fine, noises)), VARIETY, rng, FINE)
     copies = int(np.clip(COPIED_FRAMES // frames, 1, MAX_COPIES)) if settings.augment else 0
     are_strings = any(len(one.words) > 1 for one in takes)
@@ -96,7 +98,8 @@ def _moments(
     numbered: tuple[int, Sequence[Labelled]],
 ) -> Moments:
     number, takes = numbered
-    rng, varied = np.random.default_rng([seed, number]), list(takes)
+    rng = np.random.default_rng([seed, number])
+    varied = list(takes)
     for take in takes:
         for _ in range(copies):
             spectrum, sources = augmenter.vary(take.spectrum, rng, are_strings)

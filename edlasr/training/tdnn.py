@@ -23,10 +23,13 @@ class TimeDelayLayer(nn.Module):
 
     def __init__(self, width: int, dilation: int) -> None:
         super().__init__()
-        self.dilation, self.linear, self.norm = dilation, nn.Linear(3 * width, width, False), nn.BatchNorm1d(width)
+        self.dilation = dilation
+        self.linear = nn.Linear(3 * width, width, False)
+        self.norm = nn.BatchNorm1d(width)
 
     def forward(self, steps: Tensor) -> Tensor:
-        padded, span = functional.pad(steps, (0, 0, self.dilation, self.dilation)), 2 * self.dilation
+        padded = functional.pad(steps, (0, 0, self.dilation, self.dilation))
+        span = 2 * self.dilation
         return steps + self.norm(self.linear(torch.cat([padded[:-span], steps, padded[span:]], 1))).relu_()
 
 
@@ -65,7 +68,8 @@ class Tdnn(nn.Module):
 def to_onnx(network: Tdnn) -> bytes:
     """For any even number of frames. The exporter's notes, which name source files, are left out."""
     posteriors = nn.Sequential(network.cpu(), nn.LogSoftmax(1))
-    example, frames = torch.zeros(50 * STRIDE, BANDS, PLANES), STRIDE * torch.export.Dim("steps")
+    example = torch.zeros(50 * STRIDE, BANDS, PLANES)
+    frames = STRIDE * torch.export.Dim("steps")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it warns of packages that this network does not need
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
@@ -80,7 +84,8 @@ def with_half_matrices(model: onnx.ModelProto) -> bytes:
     """Stored as float16, which halves the file. The graph casts them back, once, as it is loaded."""
     for tensor in model.graph.initializer:
         if len(tensor.dims) == 2 and tensor.data_type == onnx.TensorProto.FLOAT:
-            name, values = tensor.name, onnx.numpy_helper.to_array(tensor).astype(np.float16)
+            name = tensor.name
+            values = onnx.numpy_helper.to_array(tensor).astype(np.float16)
             tensor.CopyFrom(onnx.numpy_helper.from_array(values, f"{name}.half"))
             model.graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
     return bytes(model.SerializeToString())

@@ -22,9 +22,12 @@ def grammar_script(grammar: str, voices: int, strings: int | None, seed: int) ->
     Unless the sentences are lone words, each voice also says strings of shuffled words.
     """
     spellings = {to_token(word): word for word in words_of(grammar)}
-    graph, words = compile_grammar(grammar, list(spellings), 0, 0).graph, list(spellings.values())
-    rng, least = seeded(seed, "sentences"), voices * (strings or SENTENCES_PER_VOICE)
-    takes, sentences = Counter(dict.fromkeys(sayable_words(graph), 0)), []
+    graph = compile_grammar(grammar, list(spellings), 0, 0).graph
+    words = list(spellings.values())
+    rng = seeded(seed, "sentences")
+    least = voices * (strings or SENTENCES_PER_VOICE)
+    takes = Counter(dict.fromkeys(sayable_words(graph), 0))
+    sentences = []
     for string in covering_strings(graph, rng):
         sentences.append([words[word] for word in string])
         takes.update(string)

@@ -38,7 +38,9 @@ def train_viterbi(data: TrainingSet, models: WordModels, sizes: Array, seed: int
 
     Of lone words, each pass but the last takes only a sample. Strings need all the data to settle their boundaries.
     """
-    rng, passes, turns = np.random.default_rng(seed), FIRST_PASSES, itertools.count()
+    rng = np.random.default_rng(seed)
+    passes = FIRST_PASSES
+    turns = itertools.count()
     while True:
         is_grown = len(models.log_weights) == sizes.sum()
         for number in range(passes):
@@ -48,7 +50,8 @@ def train_viterbi(data: TrainingSet, models: WordModels, sizes: Array, seed: int
             models = own.estimate(models, own.accumulate(models, viterbi_sums, workers).statistics)
         if is_grown:
             return models
-        models, passes = split(models, sizes, rng), PASSES_PER_SPLIT
+        models = split(models, sizes, rng)
+        passes = PASSES_PER_SPLIT
 
 
 def best_path_expectation(likelihoods: Likelihoods, graph: WordGraph) -> Sums:
@@ -66,7 +69,8 @@ def _even_sums(models: WordModels, graph: WordGraph, features: Array, spans: Arr
     topology = models.topology
     posteriors = np.zeros((len(features), len(topology.stay)), np.float32)
     for word, (start, end) in zip(graph.strings[0], np.rint(spans * len(features)).astype(int), strict=True):
-        states, length = topology.states_of(word), max(end - start, 1)
+        states = topology.states_of(word)
+        length = max(end - start, 1)
         steps = np.arange(count := max(length, len(states)))
         posteriors[
             np.minimum(start + steps * length // count, len(features) - 1), states[steps * len(states) // count]

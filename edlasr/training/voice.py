@@ -50,10 +50,13 @@ def adapt_vts_to_voice(acoustic: VtsGmm, examples: Sequence[Example], workers: W
     for one in statistics:
         use[one.gaussians] += one.curvature[0]
     if shows_voice:
-        states, log_weight = range(len(topology.stay)), VOICE_LOG_WEIGHT
+        states = range(len(topology.stay))
+        log_weight = VOICE_LOG_WEIGHT
         speech = with_copies(old.speech, new.speech, range(2), SPEECH_GAUSSIANS)[0]
     else:
-        states, log_weight, speech = topology.states_of_subset(heard).tolist(), FEW_WORDS_LOG_WEIGHT, old.speech
+        states = topology.states_of_subset(heard).tolist()
+        log_weight = FEW_WORDS_LOG_WEIGHT
+        speech = old.speech
     words, origins = with_copies(old.words, new.words, states, ADDED_GAUSSIANS, use, log_weight)
     fast_match = with_copies(old.fast_match, new.fast_match, states, 1, log_weight=log_weight)[0]
     return replace(acoustic, models=ModelSet(speech, fast_match, words, old.prior, columns(old.drift, origins)))
@@ -70,7 +73,8 @@ def adapt_plain_to_voice(acoustic: PlainGmm, examples: Sequence[Example], worker
     for _ in range(MAP_ROUNDS):
         _, sums, counts = moments(data.accumulate(models, viterbi_sums, workers).statistics)
         starts = models.first_gaussian[:-1]
-        errors, frames = np.add.reduceat(sums - counts * models.means, starts, axis=1), np.add.reduceat(counts, starts)
+        errors = np.add.reduceat(sums - counts * models.means, starts, axis=1)
+        frames = np.add.reduceat(counts, starts)
         shifts = errors / (frames + MAP_FRAMES)
         models = models.with_gaussians(models.means + shifts[:, models.state_of_gaussian], models.variances)
     joined = with_copies(acoustic.word_models, models, np.flatnonzero(frames).tolist(), ADDED_GAUSSIANS, counts)[0]

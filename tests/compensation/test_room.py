@@ -3,8 +3,8 @@ import pytest
 from scipy.signal import lfilter
 
 from edlasr import Recognizer
-from edlasr.audio.samples import resample
 from edlasr.acoustic import vts
+from edlasr.audio.samples import resample
 from edlasr.compensation.room import Dereverberation, echo, estimate_t60, is_reverberant, no_room, room_of
 from edlasr.corpus.noise import add_noise, generate
 from edlasr.corpus.rooms import generate_response, reverberate
