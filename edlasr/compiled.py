@@ -87,7 +87,7 @@ def _cache_folder(module: str) -> Path | None:
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
-    """For functions that kernels call."""
+    """Compile a function that kernels call, into each of them."""
     return cast(F, numba.njit(fastmath=_SAME_ROUNDING, error_model="numpy", forceinline=True)(function))
 
 

@@ -117,12 +117,12 @@ class MultiPass:
         return self.graph.is_one_word and len(self.graph.arcs) >= MANY_WORDS
 
     def sampled_scores(self, coarse: WordModels) -> Array:
-        """Of the states of coarse models, on the frames that those are for."""
+        """The state scores of coarse models, on the frames that those are for."""
         return noisy_scores(coarse, self.frames[sampled_frames(len(self.frames))], self.distortion)
 
     @cached_property
     def _coarse_scores(self) -> Array:
-        """Of each word of the graph, on the scale of all the frames."""
+        """The coarse score of each word of the graph, on the scale of all the frames."""
         models = self.models.coarse
         scores = self.sampled_scores(models)
         if self.added is not None:
@@ -133,7 +133,7 @@ class MultiPass:
 
     @cached_property
     def _survivors(self) -> Array:
-        """Their places in the graph."""
+        """The places in the graph of the words that the coarse models keep."""
         scores = self._coarse_scores
         count = max(round(KEPT_FACTOR * len(scores) ** 0.5), 2 * self.nbest, self.options.shortlist)
         return leaders(scores, count, np.inf)
@@ -162,7 +162,7 @@ class MultiPass:
         return self.added.of_states(self.models.words.topology.states_of_subset(words))
 
     def full_pass(self, words: Words, graph: WordGraph, distortion: Distortion, nbest: int = 1) -> Pass:
-        """Of the full models of these words, which the graph numbers by place."""
+        """A pass of the full models of these words, which the graph numbers by place."""
         models = self.models.words.subset(words)
         beam = self.options.shortlist_beam
         return compensate_and_search(models, self.frames, distortion, graph, nbest, beam, self._added_for(words))
@@ -197,13 +197,13 @@ class MultiPass:
 
     @property
     def states(self) -> Array:
-        """Of each frame, on the best path."""
+        """The state of each frame, on the best path."""
         words, full = self.full
         return self.models.words.topology.states_of_subset(words)[full.found.path(self.final_scores.argmax()).states]
 
     @cached_property
     def final_scores(self) -> Array:
-        """For the strings of the full pass."""
+        """The scores of the full pass's strings, after any finalists are scored again."""
         words, full = self.full
         places = leaders(full.found.scores, self.options.finalists, self.options.finalist_beam)
         if len(places) == 1 or not self._is_lone_word:

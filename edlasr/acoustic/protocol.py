@@ -73,16 +73,16 @@ class StateScorer(Protocol):
 
     @property
     def log_prior(self) -> float:
-        """Of whatever is estimated for each utterance. It is 0 at most."""
+        """The log prior of whatever is estimated for each utterance. It is 0 at most."""
 
     def fitted_to(self, string: Words) -> StateScorer:
         """With whatever is estimated for each utterance refined on this string."""
 
     def rough_scores(self) -> Array:
-        """Of all states, from the quickest models."""
+        """The scores of all states, from the quickest models."""
 
     def scores(self, words: Words) -> Array:
-        """Of the silence and then of each of these words, from the best models."""
+        """The scores of the silence and then of each of these words, from the best models."""
 
 
 class AcousticModel(Protocol):

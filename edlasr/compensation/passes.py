@@ -28,7 +28,7 @@ class Pass:
         return self.likelihoods.statistics(self.found, weights)
 
     def gradient(self, weights: Array = ONLY_STRING) -> Gradient:
-        """Of the weighted sum of the strings' scores."""
+        """The gradient of the weighted sum of the strings' scores."""
         return self.compensated.gradient(self.statistics(weights))
 
     def refined(self, estimator: DistortionEstimator, index: int | np.integer = 0) -> Distortion:

@@ -78,7 +78,7 @@ def load_scenes(
 
 
 def prefixed_copies(utterances: Sequence[Utterance], copies: int, seed: int) -> list[Utterance]:
-    """In a random order. A copy has a prefix on its id and its speaker, as in Kaldi."""
+    """The copies, in a random order. Each has a prefix on its id and its speaker, as in Kaldi."""
     order = seeded(seed, "multi-condition").permutation(len(utterances))
     return [
         replace(one, id=f"multi{copy}-{one.id}", speaker=f"multi{copy}-{one.speaker or one.id}")

@@ -55,7 +55,7 @@ def _read(path: Path, pattern: str | None, allow_pipes: bool) -> Corpus:
 
 
 def _data_directories(path: Path) -> dict[str, Path]:
-    """By split."""
+    """The data directory of each split, if the corpus is made of those."""
     if (path / "wav.scp").exists():
         return {"train": path}
     named = [(split, folder) for folder in sorted(path.iterdir()) if (split := split_named(folder.name))]

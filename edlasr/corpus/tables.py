@@ -42,7 +42,7 @@ def read_table(path: PathLike) -> dict[str, str]:
 
 
 def read_lines(path: PathLike) -> list[str]:
-    """Those that are not blank, trimmed."""
+    """The file's lines, trimmed, without the blank ones."""
     return [line.strip() for line in read_text(path).split("\n") if line.strip()]
 
 

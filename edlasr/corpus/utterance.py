@@ -59,7 +59,7 @@ class Utterance:
                 return _checked(read_mono(reader, max_seconds + 1), reader.rate, max_seconds)
 
     def read_whole(self) -> Sound:
-        """For checking and copying. A transcript of several words may be long, since `align` can cut it."""
+        """The samples, to check or copy. An utterance of several words may be long, since `align` can cut it."""
         return self.read(MAX_LONG_SECONDS if len(self.words or ()) > 1 else MAX_CLIP_SECONDS)
 
     def open(self) -> IO[bytes]:

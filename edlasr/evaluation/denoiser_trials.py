@@ -113,7 +113,7 @@ class Trial:
 
 
 def _sentences(source: Path, seed: int) -> dict[str, Array]:
-    """Those of a text file are each said in another voice."""
+    """The sentences by name. Those of a text file are each said in another voice."""
     if source.is_dir():
         paths = audio_files(source)
         speech = {

@@ -80,7 +80,7 @@ def _right_words(decoder: Decoder, utterances: Sequence[Utterance]) -> list[floa
 
 
 def _false_words(decoder: Decoder, path: PathLike) -> tuple[list[float], float]:
-    """Their confidences, and the recording's length in seconds."""
+    """The confidences of the words that a recording gives, and its length in seconds."""
     lengths: list[int] = []
 
     def counted(block: Array) -> Array:

@@ -42,7 +42,7 @@ class Recognition:
 
     @cached_property
     def conditions(self) -> dict[Condition, str]:
-        """Each with its kind, as results.json names it."""
+        """The test conditions, each with its kind as results.json names it."""
         settings = self.settings
         found = [
             (CLEAN, "clean"),
@@ -68,7 +68,7 @@ class Recognition:
         return {WORDS: words} if isinstance(words, list) and not self.settings.corpus else {}
 
     def variables(self) -> Iterator[Variables]:
-        """For each seed."""
+        """The script's variables, once for each seed."""
         settings = self.settings
         seeds = self.settings.all_seeds
         pipes = ["--allow-pipes"] if self.allow_pipes else []

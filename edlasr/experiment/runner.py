@@ -66,7 +66,7 @@ class Runner:
                 self._announce(stage, "up to date")
 
     def _start_jobs(self, pool: Pool) -> bool:
-        """In the order of the script, while cores are free. Returns whether any job is running."""
+        """Start stale jobs in the script's order, while cores are free. Returns whether any job is running."""
         size = pool.size
         for job in self.graph.jobs:
             if job not in self.stale or job in self.running or job not in self.asked:

@@ -182,18 +182,18 @@ class Settings:
 
     @property
     def chosen(self) -> list[System]:
-        """Of the built-in systems."""
+        """The built-in systems that are to run."""
         possible = (one for one in SYSTEMS if self.denoise or one.model not in (DENOISED, COVERED))
         return [one for one in possible if {one.name, self._name_of(one)} & set(self.systems)]
 
     @property
     def unwanted_systems(self) -> set[str]:
-        """By their names in the script. One that a user has added there is always wanted."""
+        """The names in the script of the other built-in systems. One that a user has added there is always wanted."""
         return {self._name_of(one) for one in SYSTEMS if one not in self.chosen}
 
     @property
     def unused_keys(self) -> list[str]:
-        """Those that have no part in this experiment."""
+        """The keys of the settings that have no part in this experiment."""
         is_used = {
             "synthetic": self.corpus is None,
             "multi_condition": self.multi_condition.is_used,

@@ -134,7 +134,7 @@ def fft_size(rate: int) -> int:
 
 
 def band_centres(rate: int) -> Array:
-    """In Hz. Even steps in mels are even ratios of the frequency plus 700."""
+    """The centre of each band, in Hz. Even steps in mels are even ratios of the frequency plus 700."""
     return np.geomspace(700 + LOWEST_HZ, 700 + rate / 2, BANDS + 2)[1:-1] - 700
 
 
@@ -150,7 +150,7 @@ def _cover() -> Array:
 
 
 def _relative_log(power: Array) -> Array:
-    """Against the energy of the loudest frame. The last column is the energy."""
+    """The log of the power over the energy of the loudest frame. The last column is the energy."""
     return np.log(power / power[:, -1].max())
 
 

@@ -18,7 +18,7 @@ LOUDEST = 1.0  # where that cell is put, as for speech at an ordinary level
 
 
 def _edges() -> Array:
-    """In Hz. Slaney's mel scale is linear up to 1 kHz, which is 15 mels, and logarithmic above."""
+    """The bands' edges in Hz. Slaney's mel scale is linear up to 1 kHz, which is 15 mels, and logarithmic above."""
     log_step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(8) / log_step, ALL_BANDS + 2)[: FINE_BANDS + 2]
     return np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp(log_step * (mels - 15)))
@@ -38,7 +38,7 @@ def _analysis() -> tuple[Array, Array]:
 
 
 def fine_power(samples: Array) -> Array:
-    """Of every whole frame of float32 samples at RATE, (frames, FINE_COLUMNS)."""
+    """The mel energies of every whole frame of float32 samples at RATE, (frames, FINE_COLUMNS)."""
     window, filters = _analysis()
     bins = np.fft.rfft(windowed_frames(samples, window, HOP, FRAME, np.float32(0)))
     return (bins.real**2 + bins.imag**2) @ filters

@@ -10,7 +10,7 @@ MERGED = 3  # states into one, and frames for each that is scored
 
 
 def first_states(topology: Topology) -> Array:
-    """Of each run of states that is merged. The silence stays a run of its own."""
+    """The first state of each run of states that is merged. The silence stays a run of its own."""
     counts = -(-topology.state_counts // MERGED)
     word = np.repeat(np.arange(topology.word_count), counts)
     place = np.arange(counts.sum()) - offsets(counts)[word]

@@ -33,7 +33,7 @@ class Bigram:
         return Bigram(np.array([(*pair, count) for pair, count in sorted(pairs.items())], np.int64), word_count)
 
     def check(self) -> None:
-        """For counts from a file."""
+        """Refuse counts from a file that make no bigram."""
         counts = self.counts
         if counts.dtype != np.int64 or counts.ndim != 2 or counts.shape[1] != 3 or not len(counts):
             raise ValueError("the bigram has the wrong shape")

@@ -34,13 +34,14 @@ def covering_strings(graph: WordGraph, rng: np.random.Generator) -> Iterator[Wor
             chosen = rng.choice(choices, p=chances / chances.sum())
             taken[chosen] += 1
             _, node, word = arcs[chosen]
-            words += [word] * (word != NO_WORD)
+            if word != NO_WORD:
+                words.append(word)
         if words:
             yield tuple(words)
 
 
 def sayable_words(graph: WordGraph) -> set[int]:
-    """Those on some path from the start to an end."""
+    """The words on some path from the start to an end."""
     arcs = _all_arcs(graph)
     before_end = _distances_to(EXIT, arcs)
     after_start = _distances_to(START, [[target, source, word] for source, target, word in arcs])
@@ -55,7 +56,7 @@ def _all_arcs(graph: WordGraph) -> list[list[int]]:
 
 
 def _distances_to(goal: int, arcs: list[list[int]]) -> dict[int, int]:
-    """In arcs, for each node that leads to the goal."""
+    """The number of arcs to the goal, from each node that leads there."""
     sources = defaultdict(list)
     for source, target, _ in arcs:
         sources[target].append(source)

@@ -28,12 +28,12 @@ class Topology:
 
     @cached_property
     def state_counts(self) -> Array:
-        """For each word. It is also the fewest frames that the word can take."""
+        """The number of states of each word. It is also the fewest frames that the word can take."""
         return np.diff(self.first_state)
 
     @cached_property
     def expected_frames(self) -> Array:
-        """For each word."""
+        """The mean duration of each word, in frames."""
         return np.add.reduceat(1 / (1 - self.stay), self.first_state[:-1])
 
     def ample_frames(self, words: Sequence[int] = ()) -> int:

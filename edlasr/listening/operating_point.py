@@ -59,7 +59,7 @@ def with_operating_point(model: Model, examples: Sequence[Example], workers: Wor
 
 
 def rehearse(model: Model, verifier: Verifier, examples: Sequence[Example], workers: Workers) -> Rehearsal:
-    """On a random sample of the examples, of about MAX_FRAMES. Synthetic takes say nothing of how real ones fare."""
+    """Listen to about MAX_FRAMES of random examples. Synthetic takes say nothing of how real ones fare."""
     spoken = [one for one in examples if one.words and not is_synthetic(one.speaker)]
     order = np.random.default_rng(model.settings.seed).permutation(len(spoken))
     count = 1 + np.cumsum([len(spoken[index].spectrum) for index in order]).searchsorted(MAX_FRAMES)

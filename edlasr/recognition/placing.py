@@ -127,7 +127,7 @@ class Placer:
         return self.acoustic.decode(take, one_word_of(self.background)).words[0]
 
     def as_heard(self, heard: Heard) -> Placement:
-        """For a transcript that is just what was heard."""
+        """The placement of a transcript that is just what was heard."""
         return Placement(without_tails(self.rise, heard.spans), np.ones(len(heard.words), bool), heard.spans[:0])
 
     def _pieces(self) -> list[Array]:

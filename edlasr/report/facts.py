@@ -15,7 +15,7 @@ SPLIT_NAMES = {"train": "training", "dev": "adaptation (dev)", "test": "test"}
 
 
 def facts(folder: Path, description: Description, models: Mapping[Path, Model]) -> dict[str, str]:
-    """By topic. The split and the `models` are those of the first seed."""
+    """The report's sentences, by topic. The split and the `models` are those of the first seed."""
     whose = f" (seed {description.seeds[0]})" if len(description.seeds) > 1 else ""
     sizes = {
         f"Model: {path.stem}": f"{path.relative_to(folder)}{whose} has {_sizes(model)}."

@@ -19,12 +19,12 @@ class Condition:
 
     @property
     def name(self) -> str:
-        """For files. Whatever a user calls a noise, this stays inside its folder."""
+        """The condition as a file name. Whatever a user calls a noise, this stays inside its folder."""
         safe = re.sub(r"[^\w.-]", lambda found: f"%{ord(found[0]):02X}", self.noise)
         return safe if self.snr is None else f"{safe}_{self.snr:g}"
 
     def label(self, kind: str | None) -> str:
-        """For tables."""
+        """The condition as tables show it."""
         if self.snr is not None:
             return f"{self.noise} {self.snr:g} dB"
         return f"{self.noise} (room)" if kind == "room" and "room" not in self.noise.lower() else self.noise

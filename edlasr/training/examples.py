@@ -59,7 +59,7 @@ class TrainingSet:
 
     @cached_property
     def occurrences(self) -> Array:
-        """Of each word."""
+        """How often each word was said."""
         return np.bincount([word for one in self.examples for word in one.words], minlength=self.word_count)
 
     @cached_property

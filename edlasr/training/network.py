@@ -45,7 +45,7 @@ def train_network(
         if checkpoint and checkpoint.exists():
             done = load_archive(checkpoint, "checkpoint", CHECKPOINT_FORMAT, lambda *found: trainer.resume(job, *found))
         log.info(
-            "network: %d steps on the %s%s", steps, trainer.device.type.upper(), f", from step {done}" * bool(done)
+            "network: %d steps on the %s%s", steps, trainer.device.type.upper(), f", from step {done}" if done else ""
         )
         saved = time.monotonic()
         losses = []

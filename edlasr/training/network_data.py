@@ -42,7 +42,7 @@ class Batch(NamedTuple):
 
 
 def label(acoustic: VtsGmm, examples: Sequence[Example], workers: Workers) -> list[Labelled]:
-    """By forced alignment with the GMMs."""
+    """Label the takes' frames, by forced alignment with the GMMs."""
     chunks = workers.map(partial(_label, acoustic), batched(examples, CHUNK_SIZE), "aligning")
     return [one for chunk in chunks for one in chunk]
 

@@ -66,7 +66,7 @@ class Tdnn(nn.Module):
 
 
 def to_onnx(network: Tdnn) -> bytes:
-    """For any even number of frames. The exporter's notes, which name source files, are left out."""
+    """An ONNX graph for any even number of frames. The exporter's notes, which name source files, are left out."""
     posteriors = nn.Sequential(network.cpu(), nn.LogSoftmax(1))
     example = torch.zeros(50 * STRIDE, BANDS, PLANES)
     frames = STRIDE * torch.export.Dim("steps")
