@@ -48,7 +48,7 @@ class Gaps:
 
     @classmethod
     def find(cls, samples: Array, rate: int, min_sound: float = MIN_GAP_SECONDS) -> Gaps:
-        """The gaps in mono samples. A recording with under `min_sound` seconds of sound is left as it is, and has none."""
+        """The gaps in mono samples. A recording with under `min_sound` seconds of sound has none."""
         samples = np.ascontiguousarray(samples, np.float32)
         frame = _min_gap(rate)
         peak = float(samples.max() - samples.min()) / 2 if len(samples) else 0.0
